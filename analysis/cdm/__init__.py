@@ -1,0 +1,1 @@
+"""The G-DINA family of cognitive diagnosis models."""

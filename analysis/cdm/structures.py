@@ -1,0 +1,124 @@
+"""How skills go together in the population: the models for the class proportions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.cdm.rules import profiles
+from analysis.types import Floats, InputError, Integers
+
+STRUCTURES = {
+    "saturated": "Any mix of skills can be common or rare",
+    "higher-order": "One general ability makes every skill more likely",
+    "independent": "Skills are unrelated",
+}
+EXAMINEES_PER_CLASS = 5
+_NODES = np.linspace(-6, 6, 25)
+_NODE_WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+
+Curve = Callable[[Floats], tuple[Floats, Floats]]
+"""From parameters to class proportions and the Jacobian of their logarithms."""
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The permitted classes, (classes, skills), and the form of their proportions.
+
+    Without a `curve` the proportions are free. `bounds` is (2, parameters).
+    """
+
+    name: str
+    classes: Integers
+    start: Floats
+    curve: Curve | None = None
+    bounds: Floats | None = None
+
+    @property
+    def parameter_count(self) -> int:
+        return len(self.start) if self.curve else len(self.classes) - 1
+
+    def maximise(self, shares: Floats, parameters: Floats) -> Floats:
+        """The proportions most likely to give `shares`, by Fisher scoring within the bounds.
+
+        `parameters` holds the starting values, and is updated in place.
+        """
+        if self.curve is None or self.bounds is None:
+            return shares
+        low, high = self.bounds
+        proportions, jacobian = self.curve(parameters)
+        for _ in range(25):
+            gradient = shares @ jacobian
+            free = ~((parameters <= low) & (gradient < 0) | (parameters >= high) & (gradient > 0))
+            columns = jacobian[:, free]
+            information = (columns.T * proportions) @ columns + 1e-10 * np.eye(free.sum())
+            step = np.zeros_like(parameters)
+            step[free] = np.linalg.solve(information, gradient[free])
+            if step @ gradient < 1e-13:
+                break
+            step /= max(1.0, np.abs(step).max())
+            for _ in range(12):
+                trial = (parameters + step).clip(low, high)
+                moved = self.curve(trial)
+                if shares @ np.log(moved[0] / proportions) >= 0:
+                    parameters[:], (proportions, jacobian) = trial, moved
+                    break
+                step /= 3
+            else:
+                break
+        return proportions
+
+
+def choose_structure(name: str, skills: int, examinees: int) -> str:
+    """Resolve "auto": saturated with five examinees a class, otherwise higher-order."""
+    if name != "auto":
+        return name
+    enough = skills <= 3 or examinees >= EXAMINEES_PER_CLASS * 2**skills
+    return "saturated" if enough else "higher-order"
+
+
+def build_structure(name: str, skills: int) -> Structure:
+    classes = profiles(skills)
+    if name == "saturated":
+        return Structure(name, classes, np.empty(0))
+    if name == "independent":
+        bounds = np.repeat([[-12.0], [12.0]], skills, axis=1)
+        return Structure(name, classes, np.zeros(skills), _loglinear(classes), bounds)
+    if skills < 3:
+        raise InputError(
+            "A higher-order structure needs at least three skills. Choose the saturated structure."
+        )
+    bounds = np.repeat([[0.1, -4.0], [5.0, 4.0]], skills, axis=1)
+    return Structure(name, classes, np.repeat([1.0, 0.0], skills), _higher_order(classes), bounds)
+
+
+def _loglinear(terms: Integers) -> Curve:
+    design = terms.astype(np.float64)
+
+    def curve(parameters: Floats) -> tuple[Floats, Floats]:
+        logs = design @ parameters
+        proportions = np.exp(logs - logs.max()) + 1e-200
+        proportions /= proportions.sum()
+        return proportions, design - proportions @ design
+
+    return curve
+
+
+def _higher_order(classes: Integers) -> Curve:
+    """P(skill k | theta) = logistic(slope_k * theta + intercept_k), theta ~ N(0, 1).
+
+    De la Torre and Douglas (2004), on 25 nodes. The parameters are all slopes, then intercepts.
+    """
+    design = classes.astype(np.float64)
+
+    def curve(parameters: Floats) -> tuple[Floats, Floats]:
+        slopes, intercepts = parameters.reshape(2, -1)
+        logits = _NODES[:, None] * slopes + intercepts
+        chance = 1 / (1 + np.exp(-logits))
+        joint = np.exp(design @ logits.T - np.logaddexp(0, logits).sum(axis=1)) * _NODE_WEIGHTS
+        proportions = joint.sum(axis=1)
+        joint /= proportions[:, None]
+        by_slope = design * (joint @ _NODES)[:, None] - joint @ (chance * _NODES[:, None])
+        return proportions, np.hstack([by_slope, design - joint @ chance])
+
+    return curve

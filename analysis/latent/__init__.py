@@ -1,0 +1,1 @@
+"""Estimation machinery for any model with a finite set of latent states."""
