@@ -1,0 +1,169 @@
+"""What the user can decide about a file, and what reading it tells and asks them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from analysis.types import InputError, listed
+
+ROLES = {
+    "id": "ID",
+    "name": "Name",
+    "item": "Item",
+    "variable": "Group variable",
+    "answers": "All answers in one cell",
+    "ignore": "Ignore",
+}
+BLANK_RULES = {
+    "auto": "Tell skipped, not reached and not given apart",
+    "wrong": "Every blank is wrong",
+    "missing": "No blank is evidence",
+}
+MEANINGS = {
+    "blank": "The same as an empty cell",
+    "omitted": "Omitted",
+    "not reached": "Not reached",
+    "not administered": "Not administered",
+    "answer": "A real answer or score",
+}
+REPEATS = {
+    "first": "Retakes: keep the first attempt",
+    "last": "Retakes: keep the last attempt",
+    "different": "Different people who share an ID",
+}
+RAGGED = {"pad": "The missing cells at the end are blanks", "skip": "Leave those rows out"}
+KEY_SOURCES = {
+    "form": "It is the same test: keep the key that is there",
+    "file": "It is the same test, and this file's key is right: rescore everyone by it",
+}
+DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+ENCODINGS = {
+    "utf_8": "Unicode (UTF-8)",
+    "utf_16": "Unicode (UTF-16)",
+    "cp1252": "Western European (Windows)",
+    "mac_roman": "Western European (Mac)",
+    "cp850": "Western European (DOS)",
+    "cp1250": "Central European",
+    "cp1251": "Cyrillic",
+    "cp1253": "Greek",
+    "cp1254": "Turkish",
+    "cp1255": "Hebrew",
+    "cp1256": "Arabic",
+    "cp1257": "Baltic",
+    "cp1258": "Vietnamese",
+    "cp874": "Thai",
+    "cp932": "Japanese",
+    "cp949": "Korean",
+    "gb18030": "Chinese, simplified",
+    "cp950": "Chinese, traditional",
+}
+RESHAPING = (
+    "sheet",
+    "encoding",
+    "delimiter",
+    "header_row",
+    "id_positions",
+    "name_positions",
+    "item_positions",
+    "item_width",
+)
+"""The choices that change which columns there are, and so undo the roles chosen before."""
+
+
+@dataclass(frozen=True)
+class Choices:
+    """An empty value leaves the matter to the reader, which asks when it is ambiguous."""
+
+    sheet: str = ""
+    encoding: str = ""
+    delimiter: str = ""
+    header_row: int | None = None
+    ragged_rows: str = ""
+    id_positions: str = ""
+    name_positions: str = ""
+    item_positions: str = ""
+    item_width: int = 1
+    roles: dict[str, str] = field(default_factory=dict)
+    missing_codes: dict[str, str] = field(default_factory=dict)
+    blank: str = ""
+    repeated_ids: str = ""
+    ids_in_other_files: str = ""
+    version: str = ""
+    version_map: str = ""
+    key_source: str = ""
+    new_items: bool = False
+
+
+@dataclass(frozen=True)
+class Question:
+    """An ambiguity that the choice called `choice` settles. `about` is its key in a mapping."""
+
+    choice: str
+    text: str
+    options: dict[str, str]
+    proposed: str = ""
+    about: str = ""
+
+
+class AmbiguityError(InputError):
+    """Reading cannot go on until the user has answered."""
+
+    def __init__(self, *questions: Question) -> None:
+        super().__init__(" ".join(question.text for question in questions))
+        self.questions = questions
+
+
+@dataclass
+class Receipt:
+    """What became of a file. Each entry of `left_out` is [rows or columns, the reason]."""
+
+    file: str = ""
+    shape: str = "table"
+    encoding: str = ""
+    sheets: list[str] = field(default_factory=list)
+    sheet: str = ""
+    rows_read: int = 0
+    examinees: int = 0
+    items: int = 0
+    variables: list[str] = field(default_factory=list)
+    left_out: list[list[str]] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    blanks: dict[str, int] = field(default_factory=dict)
+
+    def skip_rows(self, rows: Sequence[int], reason: str) -> None:
+        if len(rows):
+            self.left_out.append([f"row{'s' * (len(rows) > 1)} {_ranges(rows)}", reason])
+
+    def skip_columns(self, names: Sequence[str], reason: str) -> None:
+        if names:
+            self.left_out.append([f"column{'s' * (len(names) > 1)} {listed(names, 200)}", reason])
+
+    def lines(self) -> list[str]:
+        size = f"{self.examinees:,} examinees" + (f", {self.items:,} items" if self.items else "")
+        lines = [f"{self.file} ({self.shape}): {self.rows_read:,} rows read, {size}."]
+        lines += [f"Group variables: {listed(self.variables, 50)}."] * bool(self.variables)
+        lines += [f"Left out {what}: {reason}." for what, reason in self.left_out]
+        if self.blanks:
+            counts = ", ".join(f"{count:,} {name}" for name, count in self.blanks.items())
+            lines.append(f"Blanks: {counts}.")
+        return lines + self.notices
+
+
+def _ranges(rows: Sequence[int]) -> str:
+    spans: list[list[int]] = []
+    for row in sorted(map(int, rows)):
+        if spans and row == spans[-1][1] + 1:
+            spans[-1][1] = row
+        else:
+            spans.append([row, row])
+    return listed((f"{a}" if a == b else f"{a} to {b}" for a, b in spans), 500)
+
+
+@contextmanager
+def about_file(name: str) -> Iterator[None]:
+    """Put the file's name before the message of any input error."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{name}: {error}",)
+        raise

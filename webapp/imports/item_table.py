@@ -1,0 +1,92 @@
+"""A table with a row per item: its key, maximum score, use and text."""
+
+from dataclasses import replace
+
+from analysis.names import fold, repeated
+from analysis.types import InputError, listed
+from webapp.imports.choices import Choices, Receipt
+from webapp.imports.columns import Column
+from webapp.imports.keys import ItemKey
+from webapp.imports.limits import check_size
+from webapp.imports.table import Table, read_table
+from webapp.imports.values import NO_VALUE, item_name, number
+
+ITEM_HEADERS = (
+    "item",
+    "items",
+    "itemid",
+    "itemname",
+    "question",
+    "itemno",
+    "itemnumber",
+    "name",
+    "id",
+)
+_HEADERS = {
+    "key": ("key", "answerkey", "correctanswer", "correct", "answer", "rightanswer"),
+    "max_score": ("maxscore", "max", "maximum", "maximumscore", "maxpoints", "points"),
+    "use": ("use", "status"),
+    "pretest": ("pretest", "unscored"),
+    "missing": ("missing", "missingcodes"),
+    "text": ("text", "stem", "itemtext"),
+}
+YES = {
+    "1",
+    "x",
+    "y",
+    "yes",
+    "true",
+    "\u2713",
+    "\u2714",
+    "\u2611",
+    "\u2705",
+    "\u221a",
+    "\u2714\ufe0f",
+    "\u00d7",
+    "\u2717",
+    "\u2718",
+}
+NO = {"0", "n", "no", "false", "\u2610"}
+
+
+def read_item_table(content: bytes, choices: Choices, receipt: Receipt) -> list[ItemKey]:
+    choices = replace(choices, ragged_rows=choices.ragged_rows or "pad")
+    table = read_table(
+        content, choices, receipt, r"items?|(answer )?key", "|".join(ITEM_HEADERS + _HEADERS["key"])
+    )
+    check_size(0, len(table.rows))
+    columns = {name: table.find(*headers) for name, headers in _HEADERS.items()}
+    names = table.find(*ITEM_HEADERS) or next(
+        (c for c in table.columns[:1] if not c.header and table.has_header), None
+    )
+    if names is None:
+        raise InputError(
+            "The item table needs a header with the column item, and any of key, max_score, use, "
+            f"missing and text. Its first row has {listed(c.name for c in table.columns)}."
+        )
+    used = {column.name for column in (names, *columns.values()) if column}
+    receipt.skip_columns([c.name for c in table.columns if c.name not in used], "not used")
+    keys = [_key(table, names, columns, row) for row in range(len(table.rows))]
+    if twice := repeated(key.item for key in keys):
+        raise InputError(
+            f"The item {listed(twice)} has more than one row. Write several right options in one"
+            " cell, as A|C."
+        )
+    return keys
+
+
+def _key(table: Table, names: Column, columns: dict[str, Column | None], row: int) -> ItemKey:
+    cells = {name: column.cell(row) if column else "" for name, column in columns.items()}
+    cells = {name: "" if fold(cell) in NO_VALUE else cell for name, cell in cells.items()}
+    name, where = item_name(names.cell(row)), f"Row {table.rows[row]}"
+    if not name:
+        raise InputError(f"{where} has no item name.")
+    top = number(cells["max_score"])
+    if cells["max_score"] and top is None:
+        raise InputError(
+            f"{where}: the maximum score of {name} is {cells['max_score']}, which is not a number."
+        )
+    use = "pretest" if fold(cells["pretest"]) in YES else fold(cells["use"]) or "scored"
+    key = ItemKey(name, cells["key"], top, use, cells["missing"], cells["text"])
+    key.check()
+    return key

@@ -1,0 +1,175 @@
+"""A Q-matrix file: a row per item and a column per skill."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.cdm.qmatrix import QMatrix
+from analysis.cdm.rules import MAX_SKILLS
+from analysis.names import absent, fold, mismatch
+from analysis.types import InputError, listed
+from webapp.imports.choices import AmbiguityError, Choices, Question, Receipt
+from webapp.imports.columns import Column
+from webapp.imports.item_table import ITEM_HEADERS, NO, YES
+from webapp.imports.keys import ItemKey
+from webapp.imports.limits import check_size
+from webapp.imports.table import Table, read_table
+from webapp.imports.values import NO_VALUE, answer, item_name, squeezed
+
+_TOTALS = ("total", "totals", "sum", "count")
+_DESCRIPTIONS = (
+    "text",
+    "stem",
+    "itemtext",
+    "key",
+    "passage",
+    "domain",
+    "note",
+    "notes",
+    "comment",
+    "comments",
+    "description",
+)
+
+
+def _mark(cell: str) -> int:
+    """1 for a mark, 0 for none, -1 for anything else."""
+    text = fold(answer(cell))
+    return 1 if text in YES else 0 if text in NO or text in NO_VALUE else -1
+
+
+def read_qmatrix(
+    content: bytes,
+    choices: Choices,
+    receipt: Receipt,
+    transpose: bool = False,
+) -> tuple[QMatrix, bool]:
+    """The Q-matrix, and whether the file names or numbers its items."""
+    try:
+        table = read_table(content, choices, receipt, r"q.?matrix|q", "|".join(ITEM_HEADERS))
+    except AmbiguityError as error:
+        if error.questions[0].choice != "ragged_rows":
+            raise
+        # Rows that only mark their skills may well stop at the last mark.
+        receipt.left_out.clear()
+        table = read_table(
+            content,
+            replace(choices, ragged_rows="pad"),
+            receipt,
+            r"q.?matrix|q",
+            "|".join(ITEM_HEADERS),
+        )
+        if any("0" in column.labels for column in table.columns):
+            raise InputError(str(error)) from None
+    check_size(0, max(len(table.rows), len(table.columns) - 1))
+    names = _row_names(table)
+    if names:
+        sums = names.rows_with([squeezed(label) in _TOTALS for label in names.labels])
+        table = table.without(np.flatnonzero(sums), "a total", receipt)
+        names = next(column for column in table.columns if column.name == names.name)
+    spare = [
+        column.name
+        for column in table.columns
+        if column is not names
+        and (
+            squeezed(column.header) in _TOTALS
+            or (
+                _has_other_text(column)
+                and squeezed(column.header) in (*_DESCRIPTIONS, *ITEM_HEADERS, "")
+            )
+        )
+    ]
+    receipt.skip_columns(spare, "not a skill")
+    marks = [column for column in table.columns if column is not names and column.name not in spare]
+    if not marks:
+        raise InputError(
+            "The Q-matrix has no skills. It needs a row per item and a column per skill."
+        )
+    entries = np.array(
+        [np.array([_mark(label) for label in c.labels])[c.codes] for c in marks], np.int8
+    ).T
+    if (entries < 0).any():
+        row, place = np.argwhere(entries < 0)[0]
+        raise InputError(
+            f"Row {table.rows[row]}, column {marks[place].name} has {marks[place].cell(row)}. "
+            "Mark a skill with 1, x or a tick, and leave the other cells 0 or empty."
+        )
+    down = [names.cell(row) if names else str(row + 1) for row in range(len(table.rows))]
+    across = [
+        " ".join(c.header.split()) if table.has_header else str(n + 1) for n, c in enumerate(marks)
+    ]
+    items, skills = (across, down) if transpose else (down, across)
+    if len(skills) > MAX_SKILLS >= len(items) and not transpose:
+        text = (
+            f"The Q-matrix has {len(skills)} skill columns, and the limit is {MAX_SKILLS} skills."
+            " Are its rows the skills?"
+        )
+        raise AmbiguityError(_transpose_question(text))
+    qmatrix = QMatrix(
+        [item_name(item) for item in items],
+        [f"Skill {skill}" if skill.isdigit() else skill for skill in skills],
+        entries.T if transpose else entries,
+    )
+    return qmatrix, table.has_header if transpose else names is not None
+
+
+def _transpose_question(text: str) -> Question:
+    return Question("transpose", text, {"true": "Transpose it: the rows are skills"})
+
+
+def _has_other_text(column: Column) -> bool:
+    return any(_mark(label) < 0 for label in column.labels)
+
+
+def _row_names(table: Table) -> Column | None:
+    """R's row numbers name the items only when no other column does."""
+    first = table.columns[0]
+    named = table.find(*ITEM_HEADERS)
+    if named and _has_other_text(named):
+        return named
+    if (
+        not first.header
+        and table.has_header
+        and len(table.columns) > 2
+        and len(table.columns[1].values) == len(table.rows) > 2
+    ):
+        return table.columns[1]
+    strange = first.counts[[_mark(label) < 0 for label in first.labels]].sum()
+    return first if strange >= len(table.rows) / 2 else named
+
+
+def match_items(
+    qmatrix: QMatrix, named: bool, keys: Sequence[ItemKey], place: str, by_position: bool
+) -> QMatrix:
+    """The Q-matrix under the names in `keys`. Rows go by position only when the user says so."""
+    items = [key.item for key in keys]
+    if by_position and len(items) != len(qmatrix.items):
+        raise InputError(
+            f"The Q-matrix has {len(qmatrix.items)} rows, and there are {len(items)} items in"
+            f" {place}."
+        )
+    if by_position:
+        qmatrix, named = replace(qmatrix, items=items), True
+    only_here = absent(qmatrix.items, items)
+    only_there = absent((key.item for key in keys if key.use == "scored"), qmatrix.items)
+    if len(only_here) == len(qmatrix.items) and not absent(map(item_name, qmatrix.skills), items):
+        raise AmbiguityError(
+            _transpose_question(
+                f"The columns of the Q-matrix are items ({listed(qmatrix.skills, 3)}), not skills."
+            )
+        )
+    numbered = qmatrix.items == [f"Q{place + 1}" for place in range(len(items))]
+    if numbered and (only_here or not named):
+        text = (
+            "The Q-matrix does not name its items."
+            if not named
+            else str(mismatch(only_there, place, only_here, "the Q-matrix"))
+        )
+        option = f"Its rows are the items in order, from {items[0]} to {items[-1]}"
+        raise AmbiguityError(Question("match_by_position", text, {"true": option}))
+    if only_here or only_there:
+        raise mismatch(only_there, place, only_here, "the Q-matrix")
+    spelling = {fold(item): item for item in items}
+    matched = replace(qmatrix, items=[spelling[fold(item)] for item in qmatrix.items])
+    return matched.only(key.item for key in keys if key.use != "dropped")

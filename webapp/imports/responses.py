@@ -1,0 +1,239 @@
+"""From a response file and the user's choices to raw answers, proposed keys and a receipt."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from analysis.names import absent, fold, repeated
+from analysis.responses import NOT_ADMINISTERED, OMITTED, STATUS_NAMES
+from analysis.types import InputError, Progress, listed, no_progress
+from webapp.imports import versions, vocabulary
+from webapp.imports.choices import BLANK_RULES, AmbiguityError, Choices, Question, Receipt
+from webapp.imports.codes import apply_codes
+from webapp.imports.columns import Column
+from webapp.imports.dataset import Dataset
+from webapp.imports.fixed_width import (
+    ask_if_fixed_width,
+    one_mark_each,
+    read_fixed_width,
+    split_answers,
+)
+from webapp.imports.keys import ItemKey
+from webapp.imports.layout import Layout
+from webapp.imports.limits import MOST_ANSWERS_PER_ITEM, check_size
+from webapp.imports.roles import propose, settle
+from webapp.imports.roster import attempt_order, build_roster, settle_repeats
+from webapp.imports.scoring import form_order, statuses
+from webapp.imports.special_rows import take_special_rows
+from webapp.imports.table import Table, open_file, to_table
+from webapp.imports.values import item_name, number
+from webapp.imports.vendors import TABLE_READERS, TEXT_READERS
+
+_PREVIEW_ROWS = 6
+_UNCLEAR_SHARE = 0.25
+
+
+@dataclass
+class Preview:
+    """What has been learnt of a file so far. It outlives an error, so that the page can show it."""
+
+    receipt: Receipt
+    columns: list[dict[str, Any]] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    has_header: bool = True
+
+    def show(self, table: Table, proposed: dict[str, str], roles: dict[str, str]) -> None:
+        rows = range(min(len(table.rows), _PREVIEW_ROWS))
+        self.has_header = table.has_header
+        self.columns = [
+            {
+                "name": column.name,
+                "proposed": proposed[column.name],
+                "role": roles[column.name],
+                "cells": [column.cell(row)[:60] for row in rows],
+            }
+            for column in table.columns
+        ]
+
+    def settle_roles(
+        self, table: Table, proposed: dict[str, str], choices: Choices
+    ) -> dict[str, str]:
+        self.show(table, proposed, proposed)
+        roles = settle(proposed, choices.roles)
+        self.show(table, proposed, roles)
+        self.receipt.skip_columns(
+            [name for name, role in roles.items() if role == "ignore"], "not used"
+        )
+        return roles
+
+
+@dataclass(frozen=True)
+class ResponseFile:
+    """`keys` has an entry per item, in the file's order, with whatever the file says of it."""
+
+    data: Dataset
+    keys: list[ItemKey]
+    has_ids: bool
+
+
+def read_responses(
+    content: bytes,
+    choices: Choices,
+    known: Sequence[ItemKey],
+    preview: Preview,
+    progress: Progress = no_progress,
+) -> ResponseFile:
+    """`known` holds the form's items so far, in its order."""
+    receipt = preview.receipt
+    progress(0.05, "Reading the file")
+    layout = _layout(content, choices, preview)
+    progress(0.5, "Finding the items")
+    if not len(layout.table.rows):
+        raise InputError("The file has no examinees.")
+    roles = preview.settle_roles(
+        layout.table, propose(layout, [key.item for key in known]), choices
+    )
+    layout, items = _item_columns(layout, roles, choices, receipt)
+    table, names = layout.table, [item.name for item in items]
+
+    known_keys = {fold(key.item): key for key in known}
+    own = [replace(layout.keys.get(item.header, ItemKey("")), item=item.name) for item in items]
+    keys = [known_keys.get(fold(key.item), key).completed_by(key) for key in own]
+    for key in own:
+        key.check()
+    items = apply_codes(items, keys, choices.missing_codes, table.rows)
+    progress(0.7, "Checking the examinees")
+    roster = build_roster(table, roles, receipt)
+    codes = np.array([item.codes for item in items], np.int16)
+    data = Dataset(
+        roster, names, [item.labels for item in items], codes, np.zeros(len(roster), np.int16)
+    )
+    if not roster["id"].is_unique:
+        attempts = next(
+            (c for c in table.columns if c.name == layout.attempts), None
+        ) or table.find("attempt", "wave")
+        order = attempt_order(attempts, len(roster))
+        roster, keep = settle_repeats(
+            roster, order, "repeated_ids", choices.repeated_ids, "more than once"
+        )
+        receipt.skip_rows(table.rows[~keep].tolist(), f"not the {choices.repeated_ids} attempt")
+        data = replace(data, roster=roster).take(keep)
+    progress(0.85, "Counting the blanks")
+    receipt.examinees, receipt.items = len(data.roster), len(names)
+    by_name = {fold(key.item): key for key in keys}
+    order_of_form = [*known_keys, *map(fold, form_order(absent(names, known_keys)))]
+    _count_blanks(
+        data, [by_name[name] for name in order_of_form if name in by_name], choices, receipt
+    )
+    return ResponseFile(data, own, "id" in roles.values())
+
+
+def _layout(content: bytes, choices: Choices, preview: Preview) -> Layout:
+    receipt = preview.receipt
+    opened = open_file(content, choices, receipt, r"responses?|answers|data|scores|results")
+    if isinstance(opened, str):
+        preview.lines = [line[:300] for line in opened[:20_000].splitlines()[:_PREVIEW_ROWS]]
+        if choices.item_positions:
+            receipt.shape = "fixed-width text"
+            return take_special_rows(read_fixed_width(opened, choices, receipt), receipt)
+        for shape, read_text in TEXT_READERS.items():
+            if layout := read_text(opened, receipt):
+                receipt.shape = shape
+                return layout
+        if not choices.delimiter:
+            ask_if_fixed_width(opened)
+    table = to_table(opened, choices, receipt, f"{vocabulary.ID}|name|q0*1")
+    for shape, read in TABLE_READERS.items():
+        if layout := read(table, receipt):
+            receipt.shape = shape
+            return layout
+    return take_special_rows(Layout(table), receipt)
+
+
+def _item_columns(
+    layout: Layout, roles: dict[str, str], choices: Choices, receipt: Receipt
+) -> tuple[Layout, list[Column]]:
+    """The items under their final names. Each one's `header` is its name in the layout."""
+    version = versions.version_column(layout.table)
+    if version and roles[version.name] != "item":
+        versions.check_choice(version, choices)
+        if choices.version.upper() in version.labels and not choices.version_map:
+            others = version.rows_with(
+                [label != choices.version.upper() for label in version.labels]
+            )
+            layout = replace(
+                layout,
+                table=layout.table.without(np.flatnonzero(others), "another version", receipt),
+            )
+    table = layout.table
+    items = [column for column in table.columns if roles[column.name] == "item"]
+    twice = repeated(item_name(c.header) for c in items if c.header and c.name not in layout.roles)
+    items = [
+        replace(
+            column,
+            header=column.name,
+            name=item_name(column.name) if table.has_header else f"Q{place + 1}",
+        )
+        for place, column in enumerate(items)
+    ]
+    for column in table.columns:
+        if roles[column.name] == "answers":
+            split = _split(column, table, len(items))
+            key = layout.keys.get(column.name, ItemKey("")).key
+            layout = replace(
+                layout,
+                keys=layout.keys
+                | {c.name: ItemKey(c.name, k) for c, k in zip(split, key, strict=False)},
+            )
+            items += split
+    if not items:
+        raise InputError(
+            "No column holds an item. The file needs a row per examinee and a column per item, "
+            "or the columns id, item and resp."
+        )
+    check_size(len(table.rows), len(items))
+    if twice := twice or repeated(item.name for item in items):
+        raise InputError(f"More than one column is called {listed(twice)}. Rename or ignore one.")
+    if crowded := [item.name for item in items if len(item.values) > MOST_ANSWERS_PER_ITEM]:
+        raise InputError(
+            f"{listed(crowded)} cannot be an item: it has over {MOST_ANSWERS_PER_ITEM:,} different"
+            " answers."
+        )
+    if version and choices.version_map:
+        items = versions.reorder(items, version, choices.version_map)
+    return layout, items
+
+
+def _split(column: Column, table: Table, before: int) -> list[Column]:
+    """A cell such as 00110 holds one answer per position."""
+    strings = [one_mark_each(cell) for cell in (column.untrimmed or column).cells().to_pylist()]
+    count = max(len(string.rstrip()) for string in strings)
+    if all(string.startswith(" ") for string in strings if string.strip()):
+        strings, count = [string[1:] for string in strings], count - 1
+    for row, string in zip(table.rows, strings, strict=True):
+        if 0 < len(string) < count and number(string) is not None:
+            raise InputError(
+                f"Row {row} has {len(string)} answers in {column.name}, and other rows have"
+                f" {count}. A spreadsheet may have dropped leading zeros: export the column as"
+                " text."
+            )
+    return split_answers(strings, [f"Q{before + place + 1}" for place in range(count)])
+
+
+def _count_blanks(data: Dataset, keys: list[ItemKey], choices: Choices, receipt: Receipt) -> None:
+    status = statuses(data, keys, choices.blank or "auto")
+    counts = [np.count_nonzero(status == code) for code in range(len(STATUS_NAMES))]
+    receipt.blanks = {
+        name: int(count) for name, count in zip(STATUS_NAMES[1:], counts[1:], strict=True)
+    }
+    if silent := int((status > 0).all(axis=1).sum()):
+        receipt.notices.append(f'Examinees with no answers are kept as "not assessed": {silent:,}.')
+    share = counts[OMITTED] / max(sum(counts[:NOT_ADMINISTERED]), 1)
+    if share > _UNCLEAR_SHARE and not choices.blank:
+        text = (
+            f"{share:.0%} of the cells are blank, in no pattern of booklets. Did examinees skip "
+            "those items, or were they never given them?"
+        )
+        raise AmbiguityError(Question("blank", text, BLANK_RULES))

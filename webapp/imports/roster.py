@@ -1,0 +1,161 @@
+"""Examinees' IDs, names and variables, and what to do when an ID repeats."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from analysis.names import fold
+from analysis.types import Flags, Integers, counted, listed
+from webapp.imports.choices import REPEATS, AmbiguityError, Question, Receipt
+from webapp.imports.columns import Column
+from webapp.imports.dataset import PERSONAL, variables_of
+from webapp.imports.layout import numbers
+from webapp.imports.roles import is_first_name
+from webapp.imports.table import Table
+from webapp.imports.values import NO_VALUE, number, number_text
+
+_MOST_LEVELS = 5000
+
+
+def _series(cells: pa.Array) -> "pd.Series[str]":
+    return pd.Series(cells, dtype="str")
+
+
+def _variable(column: Column) -> Column:
+    """Labels for codes, and one spelling for values that differ only in case or as 3 and 3.0."""
+    if len(column.values) > _MOST_LEVELS:
+        return column
+    spelling: dict[str, str] = {}
+    cleaned = dict.fromkeys(column.labels, "")
+    for place in sorted(
+        range(len(column.labels)), key=lambda n: (-column.counts[n], column.labels[n])
+    ):
+        label = column.labels[place]
+        text = column.value_labels.get(label, label)
+        if (value := number(text)) is not None and not text.isdigit():
+            text = number_text(value)
+        if label not in column.declared_missing and fold(text) not in NO_VALUE:
+            cleaned[label] = spelling.setdefault(fold(text), text)
+    return column.with_values(list(cleaned.values()))
+
+
+def build_roster(table: Table, roles: dict[str, str], receipt: Receipt) -> pd.DataFrame:
+    of_role = {
+        role: [c for c in table.columns if roles[c.name] == role]
+        for role in ("id", "name", "variable")
+    }
+    if of_role["id"]:
+        ids = of_role["id"][0].cells()
+        _check_ids(of_role["id"][0], table, receipt)
+        if not (filled := of_role["id"][0].filled).all():
+            ids = pc.if_else(
+                filled,
+                ids,
+                pc.binary_join_element_wise("row", pa.array(table.rows).cast(pa.string()), " "),
+            )
+    else:
+        ids = pa.array(np.arange(len(table.rows)) + 1).cast(pa.string())
+        receipt.notices.append(
+            "No column is an ID, so the examinees are numbered in the order of the rows."
+        )
+    parts = sorted(of_role["name"], key=lambda column: not is_first_name(column.header))
+    names = pa.repeat("", len(ids))
+    if parts:
+        names = pc.utf8_trim_whitespace(
+            pc.binary_join_element_wise(*(part.cells() for part in parts), " ")
+        )
+    variables = {
+        c.name + " (variable)" * (fold(c.name) in PERSONAL): _series(_variable(c).cells())
+        for c in of_role["variable"]
+    }
+    receipt.variables = list(variables)
+    if not receipt.encoding.startswith(("utf", "ascii")) and receipt.encoding:
+        texts = (
+            value
+            for columns in of_role.values()
+            for column in columns
+            for value in column.sample(2000)
+        )
+        if accented := [text for text in texts if not text.isascii()][:4]:
+            receipt.notices.append(
+                f"The file is not Unicode. Accented text was read as {listed(accented)}. If that is"
+                " wrong, choose the encoding."
+            )
+    return pd.DataFrame({"id": _series(ids), "name": _series(names), **variables})
+
+
+def _check_ids(column: Column, table: Table, receipt: Receipt) -> None:
+    if unnamed := table.rows[~column.filled].tolist():
+        receipt.notices.append(
+            f"Rows without an ID are kept under their row number: {listed(unnamed)}."
+        )
+    damaged = column.values.filter(
+        pc.match_substring_regex(column.values, r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$")
+    )
+    if len(damaged):
+        receipt.notices.append(
+            f"A spreadsheet has damaged some IDs, such as {listed(damaged[:3].to_pylist())}. "
+            "Export the file again with the ID column formatted as text."
+        )
+    padded = column.values.filter(pc.starts_with(column.values, "0"))
+    alike = (
+        padded.filter(pc.is_in(pc.utf8_ltrim(padded, "0"), column.values))
+        if len(padded)
+        else padded
+    )
+    if example := next((value for value in alike[:2].to_pylist() if value.lstrip("0")), None):
+        receipt.notices.append(
+            f"The IDs {example} and {example.lstrip('0')} are kept as different examinees."
+        )
+
+
+def attempt_order(column: Column | None, rows: int) -> Integers:
+    """The rows from first to last attempt: by a number, an unambiguous time, or as they lie."""
+    if column is not None and column.filled.all():
+        if np.isfinite(values := numbers(column)).all():
+            return np.argsort(values, kind="stable")
+        readings = [
+            pd.to_datetime(column.labels, format="mixed", dayfirst=first, errors="coerce", utc=True)
+            for first in (column.labels[0][:4].isdigit() is False, False)
+        ]
+        if not readings[0].hasnans and readings[0].equals(readings[1]):
+            return np.argsort(readings[0].to_numpy("datetime64[s]")[column.codes], kind="stable")
+    return np.arange(rows)
+
+
+def settle_repeats(
+    roster: pd.DataFrame, order: Integers, choice: str, policy: str, where: str
+) -> tuple[pd.DataFrame, Flags]:
+    """The roster with distinct IDs, and the rows to keep. `choice` names the question to ask."""
+    ids, keep = roster["id"], np.full(len(roster), True)
+    shared = ids.duplicated(keep=False).to_numpy()
+    if not policy:
+        examples = ids[shared].unique()
+        text = (
+            f"{counted(len(examples), 'ID')} {'appears' if len(examples) == 1 else 'appear'}"
+            f" {where}:"
+            f" {listed(examples, 5)}."
+            " Are these retakes, or different people?"
+        )
+        raise AmbiguityError(Question(choice, text, REPEATS))
+    if policy != "different":
+        keep[order] = (
+            ~ids.iloc[order].duplicated(keep="first" if policy == "first" else "last").to_numpy()
+        )
+        return roster, keep
+    clashing = roster[shared]
+    groups = sorted(variables_of(roster), key=lambda name: roster[name].nunique())
+    within = next(
+        (
+            g
+            for g in groups
+            if (clashing[g] != "").all() and not clashing.duplicated(["id", g]).any()
+        ),
+        None,
+    )
+    suffix = clashing[within] if within else (clashing.groupby("id").cumcount() + 1).astype("str")
+    renamed = ids.mask(shared, clashing["id"] + " (" + suffix + ")")
+    while (again := renamed.duplicated()).any():
+        renamed = renamed.mask(again, renamed + "+")
+    return roster.assign(id=renamed), keep

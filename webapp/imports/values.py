@@ -1,0 +1,80 @@
+"""What the text in a cell means."""
+
+import math
+import re
+
+from analysis.names import fold
+
+OMITTED, NOT_REACHED, NOT_ADMINISTERED = "(omitted)", "(not reached)", "(not administered)"
+MARKERS = {
+    "blank": "",
+    "omitted": OMITTED,
+    "not reached": NOT_REACHED,
+    "not administered": NOT_ADMINISTERED,
+}
+NO_VALUE = {
+    "",
+    "na",
+    "n/a",
+    "#n/a",
+    "<na>",
+    "nan",
+    "null",
+    "#null!",
+    ".",
+    "-",
+    "--",
+    "\u2013",
+    "\u2014",
+    "blank",
+}
+
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
+_SEVERAL_MARKS = re.compile(r"\[?[A-Z]( ?[|,;] ?[A-Z])+\]?")
+_SPELLED_OUT = {word: marker for name, marker in MARKERS.items() for word in (name, marker)}
+
+
+def number(text: str) -> float | None:
+    """A plain number with a decimal point or comma."""
+    plain = text.replace("\u2212", "-")
+    if not _NUMBER.fullmatch(plain):
+        return None
+    value = float(plain.replace(",", "."))
+    return value if math.isfinite(value) else None
+
+
+def number_text(value: float) -> str:
+    return str(int(value)) if value == int(value) else repr(round(value, 10))
+
+
+def answer(text: str) -> str:
+    """One spelling for each answer: 1,00 is 1, b is B, [A|C] is AC, NA is empty."""
+    folded = fold(text)
+    if folded in NO_VALUE or folded in _SPELLED_OUT:
+        return _SPELLED_OUT.get(folded, "")
+    if (value := number(folded)) is not None:
+        return number_text(value)
+    upper = folded.upper()
+    return "".join(sorted(filter(str.isalpha, upper))) if _SEVERAL_MARKS.fullmatch(upper) else upper
+
+
+def is_answer(label: str) -> bool:
+    """Whether a label from `answer` is something that the examinee gave."""
+    return label not in _SPELLED_OUT.values()
+
+
+def words(header: str) -> str:
+    """A header as lower-case words: StudentID and student_id are both "student id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header)
+    return " ".join(re.findall(r"[^\W_]+|[%#]", fold(spaced)))
+
+
+def squeezed(header: str) -> str:
+    """A header without case, spaces or punctuation."""
+    return words(header).replace(" ", "")
+
+
+def item_name(header: str) -> str:
+    """An item that is only numbered is called Q1, Q2 and so on."""
+    numbered = re.fullmatch(r"#?([0-9]{1,9})([.,]0*)?", header)
+    return f"Q{int(numbered[1])}" if numbered else " ".join(header.split())

@@ -1,0 +1,72 @@
+"""Moodle's quiz grades: marks rescaled to the quiz's total, with the maximum in the header."""
+
+import re
+from fractions import Fraction
+from functools import partial
+
+from webapp.imports.choices import Receipt
+from webapp.imports.keys import ItemKey
+from webapp.imports.layout import Layout
+from webapp.imports.table import Table
+from webapp.imports.values import NOT_ADMINISTERED, answer, number, number_text, squeezed
+
+_QUESTION = re.compile(r"\w{1,8}\.? ?([0-9]+) ?/ ?([0-9]+[.,][0-9]{2,})")
+
+
+def _credit(top: float, cell: str) -> str:
+    """A mark as a share of the maximum. Both were rounded, so 0.42 of 0.83 is one half."""
+    mark = number(cell)
+    if mark is None:
+        return NOT_ADMINISTERED if answer(cell) else ""
+    share = min(max(mark / top, 0), 1)
+    simple = (float(Fraction(share).limit_denominator(most)) for most in (1, 2, 4, 6, 10))
+    return number_text(round(next((s for s in simple if abs(s - share) * top <= 0.0076), share), 4))
+
+
+def read(table: Table, receipt: Receipt) -> Layout | None:
+    questions = {c.name: match for c in table.columns if (match := _QUESTION.fullmatch(c.name))}
+    if len(questions) < 2:
+        return None
+    others = [column for column in table.columns if column.name not in questions]
+    # The average rows are labelled in the site's language, and fill no other cell before the grade.
+    details = [column for column in others[1:] if "/" not in column.header]
+    last = range(max(len(table.rows) - 2, 0), len(table.rows))
+    averages = [row for row in last if details and not any(column.cell(row) for column in details)]
+    table = table.without(averages, "an average", receipt)
+
+    others = [column for column in table.columns if column.name not in questions]
+    items, ungraded = [], 0
+    for column in table.columns:
+        if match := questions.get(column.name):
+            if top := number(match[2]):
+                items.append(column.map(partial(_credit, top)).named(f"Q{int(match[1])}"))
+                ungraded += (
+                    items[-1].rows_with([v == NOT_ADMINISTERED for v in items[-1].labels]).sum()
+                )
+            else:
+                receipt.skip_columns([column.name], "worth no marks")
+    receipt.notices.append("Moodle rescales its marks, so each question counts as one point here.")
+    if ungraded:
+        receipt.notices.append(f"Answers that await grading are no evidence: {ungraded:,}.")
+
+    roles = {column.name: "ignore" for column in others if "/" in column.header}
+    roles |= {c.name: "ignore" for c in others if squeezed(c.header) in ("state", "status")}
+    if len(others) > 3:
+        roles |= {column.name: "name" for column in others[:2]}
+    email = next((c for c in others if any("@" in value for value in c.sample())), None)
+    numbered = table.find("idnumber", "username") or (
+        others[2] if email and others[3:4] and others[3] is email else None
+    )
+    if numbered and numbered.filled.any():
+        filled_in = numbered.where(~numbered.filled, email) if email else numbered
+        others = [filled_in if column is numbered else column for column in others]
+        roles[numbered.name] = "id"
+    elif email:
+        roles[email.name] = "id"
+    started = table.find("startedon", "started")
+    return Layout(
+        table.with_columns(others + items),
+        roles | {item.name: "item" for item in items},
+        {item.name: ItemKey(item.name, max_score=1) for item in items},
+        attempts=started.name if started else "",
+    )

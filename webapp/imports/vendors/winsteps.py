@@ -1,0 +1,94 @@
+"""Winsteps: settings up to &END, item labels up to END NAMES, then the records."""
+
+import re
+
+from analysis.types import InputError
+from webapp.imports.choices import Receipt
+from webapp.imports.fixed_width import Positions, cut_records, numbered_lines
+from webapp.imports.keys import ItemKey
+from webapp.imports.layout import Layout
+from webapp.imports.limits import check_size
+from webapp.imports.values import answer, item_name
+
+_UNSUPPORTED = (
+    "NEWSCORE",
+    "RESCORE",
+    "IVALUEA",
+    "KEYSCR",
+    "FORMAT",
+    "DELIMITER",
+    "SEPARATOR",
+    "MFORMS",
+)
+
+
+def _whole(settings: dict[str, str], name: str, default: int | None = None) -> int:
+    value = settings.get(name, "" if default is None else str(default))
+    if not re.fullmatch(r"0*[1-9][0-9]{0,5}", value):
+        raise InputError(
+            f"The Winsteps setting {name} is missing or is not a positive whole number."
+        )
+    return int(value)
+
+
+def _pieces(value: str, width: int) -> list[str]:
+    return [answer(value[at : at + width]) for at in range(0, len(value), width)]
+
+
+def read(text: str, receipt: Receipt) -> Layout | None:
+    if not re.search(r"(?im)^\s*&END\b", text[:200_000].replace("\r", "\n")):
+        return None
+    lines = [line for line in numbered_lines(text, receipt) if not line[1].lstrip().startswith(";")]
+    plain = [line.split(";")[0].strip() for _, line in lines]
+    end = next(place for place, line in enumerate(plain) if line.upper().startswith("&END"))
+    pairs = (line.partition("=") for line in plain[:end])
+    settings = {name.strip().upper(): value.strip().strip("\"'") for name, _, value in pairs}
+    if unsupported := [name for name in _UNSUPPORTED if name in settings]:
+        raise InputError(
+            f"The Winsteps setting {unsupported[0]} is not read. Export the scored responses as"
+            " CSV."
+        )
+    count, first, width = (
+        _whole(settings, "NI"),
+        _whole(settings, "ITEM1"),
+        _whole(settings, "XWIDE", 1),
+    )
+    check_size(0, count)
+    ends = (
+        n
+        for n in range(end, len(plain))
+        if re.fullmatch(r"END ?(NAMES|LABELS)", plain[n], re.IGNORECASE)
+    )
+    records = next(ends, end) + 1
+    if records >= len(lines):
+        raise InputError("This Winsteps control file holds no records. Paste them after END NAMES.")
+    names = [item_name(label) for label in plain[end + 1 : records - 1]][:count]
+    names += [f"Q{place + 1}" for place in range(len(names), count)]
+
+    start = _whole(settings, "NAME1", 1)
+    length = (
+        settings.get("NAMLEN")
+        or settings.get("NAMELENGTH")
+        or str(first - start if first > start else 30)
+    )
+    label = slice(start - 1, start - 1 + _whole({"NAMLEN": length}, "NAMLEN"))
+    table = cut_records(lines[records:], Positions(label, None, first - 1, names, width))
+    # Winsteps takes anything outside CODES for no answer.
+    valid = set(_pieces(settings.get("CODES", "01" if width == 1 else " 0 1"), width))
+    items = [c.map(lambda cell: cell if answer(cell) in valid else "") for c in table.columns[1:]]
+    key_lines = [
+        _pieces(value, width)
+        for name, value in settings.items()
+        if re.fullmatch(r"KEY[0-9]+", name)
+    ]
+    keys = {
+        item.name: ItemKey(
+            item.name, "|".join(line[n] for line in key_lines if line[n:] and line[n] in valid)
+        )
+        for n, item in enumerate(items)
+    }
+    return Layout(
+        table.with_columns([table.columns[0], *items]),
+        {"id": "id"} | dict.fromkeys(keys, "item"),
+        keys,
+    )
