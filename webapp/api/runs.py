@@ -1,0 +1,103 @@
+"""Runs and their results."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.types import InputError
+from webapp import downloads
+from webapp.models import Administration, Run, visible
+from webapp.options import Options
+from webapp.services import runs
+from webapp.views.base import fetch
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    class Meta:
+        model = Run
+        fields = [
+            "id", "form", "kind", "options", "parents", "state", "progress", "step", "error",
+            "summary", "created", "ended",
+        ]  # fmt: skip
+
+
+class NewRun(Options):
+    kind = serializers.CharField()
+    administration = serializers.UUIDField(default=None)
+    parents = serializers.ListField(child=serializers.UUIDField(), default=list)
+    options = serializers.DictField(default=dict)
+    where = serializers.DictField(default=dict)
+    per = serializers.CharField(default="")
+
+
+def _details(run: Run) -> dict[str, Any]:
+    content = {
+        **RunSerializer(run).data,
+        "outdated": run.outdated,
+        "where": run.snapshot.get("where", {}),
+    }
+    if run.state != Run.FINISHED or run.kind == Run.IMPORT:
+        return content
+    result = run.stored
+    return content | {
+        "findings": result.findings,
+        "caveats": result.caveats,
+        "tables": result.table_names,
+        "files": result.file_names,
+        "software": result.software,
+    }
+
+
+class _AnyAccept(DefaultContentNegotiation):
+    """A client may ask for text/csv or application/pdf; errors are JSON all the same."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
+    serializer_class = RunSerializer
+    content_negotiation_class = _AnyAccept
+
+    def get_queryset(self) -> QuerySet[Run]:
+        return visible(Run, self.request.user).prefetch_related("parents")
+
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(_details(self.get_object()))
+
+    def create(self, request: Request) -> Response:
+        """The run; with `per`, a list of one run per group under `runs`."""
+        given = NewRun.clean(request.data)
+        if bool(given["administration"]) == bool(given["parents"]):
+            raise InputError("Give either an administration or the parents to start from.")
+        parents = [fetch(Run, request, pk) for pk in given["parents"]]
+        source = parents or fetch(Administration, request, given["administration"])
+        who = {"where": given["where"], "per": given["per"]}
+        details = [
+            _details(run)
+            for run in runs.submit(given["kind"], source, given["options"], request.user, who)
+        ]
+        return Response({"runs": details} if given["per"] else details[0], 201)
+
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        runs.cancel(self.get_object())
+        return Response(_details(self.get_object()))
+
+    def table(self, request: Request, pk: str, name: str, extension: str) -> HttpResponse:
+        rows = downloads.run_table(
+            self.get_object(), name, request.query_params.get("variable", "")
+        )
+        return downloads.table_file(rows, name, extension, for_excel=False)
+
+    def file(self, request: Request, pk: str, name: str) -> HttpResponse:
+        return downloads.run_file(self.get_object(), name)
+
+    def report(self, request: Request, pk: str) -> HttpResponse:
+        return downloads.learner_report(self.get_object(), request.query_params.get("id", ""))

@@ -1,0 +1,126 @@
+"""The files of `subskill run`, read as the upload page reads them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from analysis.names import absent, fold, mismatch
+from analysis.types import InputError, listed
+from webapp.imports.choices import Choices, Receipt, about_file
+from webapp.imports.combine import Part, combine, merge_keys
+from webapp.imports.dataset import Dataset
+from webapp.imports.examinees import add_variables, read_examinees
+from webapp.imports.item_table import read_item_table
+from webapp.imports.keys import ItemKey
+from webapp.imports.limits import check_bytes
+from webapp.imports.qmatrix import match_items, read_qmatrix
+from webapp.imports.responses import Preview, read_responses
+from webapp.imports.skills import read_skill_descriptions
+from webapp.runs.snapshot import Snapshot
+
+ROLES = ("responses", "qmatrix", "items", "examinees", "skills")
+_REPEATABLE = ("responses", "examinees")
+
+Files = Mapping[str, Sequence[Path]]
+
+
+def by_role(inputs: Sequence[tuple[str, str]], needed: Sequence[str]) -> Files:
+    if unknown := [role for role, _ in inputs if role not in ROLES]:
+        raise InputError(f"There is no role {listed(unknown)}. The roles are {listed(ROLES)}.")
+    files = {
+        role: [Path(name).expanduser() for given, name in inputs if given == role] for role in ROLES
+    }
+    for role, paths in files.items():
+        if role in needed and not paths:
+            raise InputError(f"This run needs --input {role}=FILE.")
+        if len(paths) > 1 and role not in _REPEATABLE:
+            raise InputError(f"Give only one file for {role}.")
+        if paths and not needed and role != "skills":
+            raise InputError(f"This run takes its {role} from the earlier run.")
+    return files
+
+
+def _content(path: Path) -> bytes:
+    check_bytes(path.stat().st_size)
+    return path.read_bytes()
+
+
+def descriptions(files: Files, choices: Choices) -> dict[str, str]:
+    for path in files["skills"]:
+        with about_file(path.name):
+            return read_skill_descriptions(
+                _content(path), Choices(encoding=choices.encoding), Receipt()
+            )
+    return {}
+
+
+def read_files(
+    files: Files, choices: Choices, grid: Mapping[str, Any], data_folder: str
+) -> tuple[Dataset, Snapshot, list[Receipt]]:
+    """`choices` are for the responses. The item table, or else the Q-matrix, orders the items."""
+    table: list[ItemKey] = []
+    for path in files["items"]:
+        with about_file(path.name):
+            table = read_item_table(_content(path), Choices(), Receipt())
+    qmatrix, named = None, False
+    for path in files["qmatrix"]:
+        with about_file(path.name):
+            qmatrix, named = read_qmatrix(_content(path), Choices(), Receipt(), grid["transpose"])
+    in_qmatrix = qmatrix.items if qmatrix and named and not grid["match_by_position"] else []
+    by_name = {fold(key.item): key for key in table}
+    order = (
+        [key.item for key in table]
+        if not absent(in_qmatrix, by_name)
+        else [*in_qmatrix, *absent(by_name, in_qmatrix)]
+    )
+    expected = [by_name.get(fold(item), ItemKey(item)) for item in order]
+
+    keys: list[ItemKey] = []
+    parts, headed = [], True
+    for path in files["responses"]:
+        preview = Preview(Receipt(path.name))
+        with about_file(path.name):
+            file = read_responses(_content(path), choices, expected, preview)
+            # The item table has the last word, so what it settles is no conflict between files.
+            file = replace(
+                file,
+                keys=[
+                    replace(by_name.get(fold(k.item), k), item=k.item).completed_by(k)
+                    for k in file.keys
+                ],
+            )
+            keys = merge_keys(keys, file, choices, preview.receipt, place="the earlier files")
+        same_name = sum(other.name == path.name for other in files["responses"]) > 1
+        tag = str(path) if same_name else Path(path.name.removesuffix(".gz")).stem
+        parts.append(Part(file.data, tag, file.has_ids, choices, preview.receipt))
+        headed &= preview.has_header
+    data, receipts = combine(parts), [part.receipt for part in parts]
+
+    if spare := absent((key.item for key in table), data.items):
+        if unkeyed := absent(data.items, by_name):
+            raise mismatch(unkeyed, "the responses", spare, files["items"][0].name)
+        receipts[-1].notices.append(
+            f"In the item table but in no file of responses: {listed(spare, 20)}."
+        )
+    if not absent(data.items, order):
+        place = {fold(item): number for number, item in enumerate(order)}
+        keys.sort(key=lambda key: place[fold(key.item)])
+    for path in files["examinees"]:
+        preview = Preview(Receipt(path.name))
+        with about_file(path.name):
+            extra = read_examinees(_content(path), Choices(), preview)
+            data = add_variables(data, extra, preview.receipt)
+        receipts.append(preview.receipt)
+    if qmatrix:
+        with about_file(files["qmatrix"][0].name):
+            # When neither file names the items, position is all that the user can have meant.
+            qmatrix = match_items(
+                qmatrix, named or not headed, keys, "the responses", grid["match_by_position"]
+            )
+            qmatrix.only(key.item for key in keys if key.use == "scored").check_complete()
+    return (
+        data,
+        Snapshot(data_folder, choices.blank or "auto", keys, qmatrix, title="Diagnostic test"),
+        receipts,
+    )

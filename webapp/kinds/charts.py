@@ -1,0 +1,94 @@
+"""The one chart style, as Plotly figures in plain dictionaries."""
+
+import html
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+Figure = dict[str, Any]
+
+# Okabe and Ito's colours, which readers with any common colour blindness tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b8a800",
+)  # fmt: skip
+GREY, INK, GRID = "#9aa5b1", "#1f2933", "#e8ecf0"
+SERIES = (BLUE, ORANGE, GREEN, PINK, SKY, RED, YELLOW, INK)
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "x", "star")
+STATUS_COLOURS = (BLUE, "#c3cbd4", ORANGE, "#eef1f4")
+_FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Noto Sans", sans-serif'
+
+
+def text(value: object, width: int = 0) -> str:
+    """Users' text for Plotly, which would otherwise read tags in it."""
+    lines = textwrap.wrap(str(value), width) if width else [str(value)]
+    return "<br>".join(html.escape(line, quote=False) for line in lines)
+
+
+def texts(values: Iterable[object], width: int = 0) -> list[str]:
+    return [text(value, width) for value in values]
+
+
+def numbers(values: Any) -> list[float | None]:
+    return [
+        None if value != value else value for value in np.asarray(values, float).round(4).tolist()
+    ]
+
+
+def axis(title: str = "", **more: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "standoff": 10, "font": {"size": 13}},
+        "gridcolor": GRID,
+        "zeroline": False,
+        "automargin": True,
+        "fixedrange": True,
+        **more,
+    }
+
+
+def share_axis(title: str, **more: Any) -> dict[str, Any]:
+    return axis(title, **{"range": [0, 1], "tickformat": ".0%", **more})
+
+
+def category_axis(title: str = "", **more: Any) -> dict[str, Any]:
+    return axis(title, type="category", showgrid=False, ticklabelstandoff=6, **more)
+
+
+def rule(value: float, across: str) -> dict[str, Any]:
+    """A dashed line at a value of the axis `across`."""
+    along = "y" if across == "x" else "x"
+    return {
+        "type": "line",
+        f"{across}0": value,
+        f"{across}1": value,
+        f"{along}ref": "paper",
+        f"{along}0": 0,
+        f"{along}1": 1,
+        "line": {"color": GREY, "width": 1, "dash": "dash"},
+    }
+
+
+def figure(traces: list[dict[str, Any]], height: int = 320, **layout: Any) -> Figure:
+    return {
+        "data": traces,
+        "layout": {
+            "height": height,
+            "font": {"family": _FONT, "size": 13, "color": INK},
+            "margin": {"l": 8, "r": 28, "t": 24, "b": 8},
+            "paper_bgcolor": "#fff",
+            "plot_bgcolor": "#fff",
+            "colorway": list(SERIES),
+            "showlegend": len(traces) > 1,
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1.02,
+                "yanchor": "bottom",
+                "traceorder": "normal",
+            },
+            "hoverlabel": {"bgcolor": "#fff", "bordercolor": GREY, "font": {"color": INK}},
+            "dragmode": False,
+            **layout,
+        },
+    }

@@ -1,0 +1,108 @@
+"""The pages that every diagnosis has: skills, groups and examinees."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.core.paginator import Paginator
+
+from analysis.cdm.mastery import STATUSES, rates_by_group, status_of
+from analysis.names import natural
+from analysis.types import InputError
+from webapp.imports.dataset import variables_of
+from webapp.kinds import mastery_figures as figures
+from webapp.kinds.base import Section
+from webapp.runs.snapshot import find_variable, groups
+from webapp.runs.stored import Stored
+
+_PAGE_ROWS = 25
+_GROUPS_PLOTTED, _MOST_GROUPS = 12, 5000
+
+
+def _skills(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
+    skills = run.table("skills")
+    return {
+        "skills": skills,
+        "rates": figures.rates(skills),
+        "statuses": figures.statuses(skills),
+        "distributions": figures.distributions(run.table("mastery")),
+        "classes": figures.classes(run.table("classes")),
+    }
+
+
+def group_table(run: Stored, variable: str) -> pd.DataFrame:
+    mastery = run.table("mastery")
+    group_of = groups(run.roster, find_variable(run.roster, variable)).iloc[mastery.index]
+    levels = group_of.unique()
+    if len(levels) > _MOST_GROUPS:
+        raise InputError(f"{variable} has {len(levels):,} different values, too many to be groups.")
+    ordered = pd.CategoricalDtype(sorted(levels, key=natural), ordered=True)
+    return rates_by_group(mastery, group_of.astype(ordered).set_axis(mastery.index))
+
+
+def _groups(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
+    variables = variables_of(run.roster)
+    if not variables:
+        return {}
+    variable = query.get("variable")
+    if variable not in variables:
+        variable = next(
+            (name for name in variables if 1 < run.roster[name].nunique() <= _GROUPS_PLOTTED),
+            variables[0],
+        )
+    context = {"variables": variables, "variable": variable}
+    try:
+        table = group_table(run, variable)
+    except InputError as error:
+        return context | {"problem": str(error)}
+    sizes = table.groupby("group", sort=False)["assessed"].max()
+    plotted = table[table["group"].isin(sizes.nlargest(_GROUPS_PLOTTED).index)]
+    hidden = max(len(sizes) - _GROUPS_PLOTTED, 0)
+    return context | {"table": plotted, "figure": figures.by_group(plotted), "hidden": hidden}
+
+
+def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
+    mastery, profiles = run.table("mastery"), run.table("profiles")
+    people = run.roster[["id", "name"]].iloc[mastery.index]
+    wanted = np.full(len(people), True)
+    if search := query.get("search", "").strip():
+        wanted = np.logical_or.reduce(
+            [c.str.contains(search, case=False, regex=False) for _, c in people.items()]
+        )
+    if query.get("skill") in mastery and query.get("status") in STATUSES:
+        wanted &= status_of(mastery[query["skill"]].to_numpy()) == STATUSES.index(query["status"])
+    page = Paginator(np.flatnonzero(wanted), _PAGE_ROWS).get_page(query.get("page"))
+    places = list(page.object_list)
+    probabilities = mastery.iloc[places].to_numpy()
+    rows = [
+        {
+            "key": mastery.index[place],
+            **people.iloc[place].to_dict(),
+            **profiles.iloc[place].to_dict(),
+            "skills": [
+                (STATUSES[status], value) for status, value in zip(status_of(own), own, strict=True)
+            ],
+        }
+        for place, own in zip(places, probabilities, strict=True)
+    ]
+    return {
+        "page": page,
+        "rows": rows,
+        "skills": list(mastery.columns),
+        "statuses": STATUSES,
+        "named": (people["name"] != "").any(),
+    }
+
+
+SKILLS = Section("Skills", "runs/mastery/skills.html", _skills)
+GROUPS = Section("Groups", "runs/mastery/groups.html", _groups)
+EXAMINEES = Section("Examinees", "runs/mastery/examinees.html", _examinees)
+TABLES = {
+    "mastery": "Each examinee's probability of mastering each skill; empty when not assessed",
+    "profiles": "Each examinee's total score and most probable skill profile",
+    "evidence": "Each examinee's items answered, right and skipped, per skill",
+    "skills": "Mastery rate, examinees per status and accuracy of each skill",
+    "classes": "Every skill profile, with its share of the examinees",
+    "items": "Proportion correct of masters and non-masters on each item",
+}

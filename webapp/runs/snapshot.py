@@ -1,0 +1,114 @@
+"""Everything that a run reads, fixed when it is submitted."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.cdm.qmatrix import QMatrix
+from analysis.names import fold, natural
+from analysis.responses import Responses
+from analysis.types import Flags, InputError, listed
+from webapp.imports.dataset import Dataset, variables_of
+from webapp.imports.keys import ItemKey
+from webapp.imports.scoring import score
+
+MOST_REPEATS = 100
+NO_VALUE = "(no value)"
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`data` is the folder of an immutable dataset. `where` has a variable's wanted values."""
+
+    data: str
+    blank: str = "auto"
+    keys: list[ItemKey] = field(default_factory=list)
+    qmatrix: QMatrix | None = None
+    where: dict[str, list[str]] = field(default_factory=dict)
+    title: str = ""
+    administration: str = ""
+    date: str = ""
+    simulated: bool = False
+    descriptions: dict[str, str] = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        content = asdict(self)
+        if self.qmatrix:
+            content["qmatrix"]["entries"] = self.qmatrix.entries.tolist()
+        return content
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> "Snapshot":
+        q = content["qmatrix"]
+        return replace(
+            cls(**content),
+            keys=[ItemKey(**key) for key in content["keys"]],
+            qmatrix=q and QMatrix(q["items"], q["skills"], np.array(q["entries"], np.int8)),
+        )
+
+    @property
+    def filter_text(self) -> str:
+        return "; ".join(f"{name} is {' or '.join(values)}" for name, values in self.where.items())
+
+    def responses(self, data: Dataset) -> Responses:
+        """Blanks are classified before the filter, so that it changes nobody's responses."""
+        responses = score(data, self.keys, self.blank)
+        return responses.take(matching(data.roster, self.where)) if self.where else responses
+
+    def split(
+        self, roster: pd.DataFrame, where: Mapping[str, list[str]], per: str
+    ) -> list["Snapshot"]:
+        """This snapshot under a filter, once, or once per value of the variable `per`."""
+        wanted = dict(self.where)
+        for name, texts in where.items():
+            variable = find_variable(roster, name)
+            spelling = {fold(value): value for value in groups(roster, variable).unique()}
+            values = [
+                value
+                for text in texts
+                for value in ([text] if fold(text) in spelling else text.split("|"))
+            ]
+            if unknown := [value for value in values if fold(value) not in spelling]:
+                raise InputError(
+                    f"Nobody's {variable} is {listed(unknown)}. The values are"
+                    f" {listed(sorted(spelling.values(), key=natural), 20)}."
+                )
+            wanted[variable] = [spelling[fold(value)] for value in values]
+        if not (rows := matching(roster, wanted)).any():
+            raise InputError("No examinee meets all of the conditions.")
+        if not per:
+            return [replace(self, where=wanted)]
+        variable = find_variable(roster, per)
+        levels = groups(roster, variable)[rows].unique()
+        if len(levels) > MOST_REPEATS:
+            raise InputError(
+                f"{variable} has {len(levels):,} values, and a run can repeat over {MOST_REPEATS}."
+            )
+        return [
+            replace(self, where=wanted | {variable: [value]})
+            for value in sorted(levels, key=natural)
+        ]
+
+
+def find_variable(roster: pd.DataFrame, name: str) -> str:
+    variables = variables_of(roster)
+    for variable in variables:
+        if fold(name) in (fold(variable), fold(variable).removeprefix("cov_")):
+            return variable
+    raise InputError(
+        f"There is no variable {name}. The examinees have {listed(variables, 20) or 'none'}."
+    )
+
+
+def groups(roster: pd.DataFrame, variable: str) -> "pd.Series[str]":
+    return roster[variable].replace("", NO_VALUE)
+
+
+def matching(roster: pd.DataFrame, where: Mapping[str, list[str]]) -> Flags:
+    rows = np.full(len(roster), True)
+    for variable, values in where.items():
+        rows &= groups(roster, variable).isin(values).to_numpy()
+    return rows

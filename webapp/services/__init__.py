@@ -1,0 +1,1 @@
+"""What users do to their workspace. The pages and the API both call these functions."""

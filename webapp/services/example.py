@@ -1,0 +1,76 @@
+"""The one-click example: a simulated reading test."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from django.core.files.base import ContentFile
+from django.db import transaction
+
+from analysis.cdm.qmatrix import QMatrix
+from analysis.cdm.simulate import simulate_responses, simulate_skills
+from webapp.exports import to_csv
+from webapp.models import Form, Run, Workspace
+from webapp.services import forms, runs, uploads
+
+# The Q-matrix of the MELAB reading test, from a study of differential skill functioning between
+# East Asian and Romance language groups (its Table 2; items 5 and 10 were dropped there).
+_ITEMS = [f"Q{number}" for number in range(1, 21) if number not in (5, 10)]
+_ROWS = "1001 1000 0001 0010 1010 0010 1001 0010 0010 1100 0001 1001 1101 1110 0101 0110 1001 0010"
+_SKILLS = {
+    "Vocabulary": "Knows hard words, or works out their meaning from the text around them.",
+    "Syntax": "Follows long and complex sentences.",
+    "Finding information": "Finds details that the text states, also when they are reworded.",
+    "Connecting ideas": "Puts together ideas from different parts of a text.",
+}
+_LANGUAGES = {
+    "Chinese": 0.2,
+    "Korean": 0.12,
+    "Japanese": 0.08,
+    "Spanish": 0.2,
+    "Portuguese": 0.1,
+    "Arabic": 0.3,
+}
+_EXAMINEES = 2000
+_OPTIONS = np.array(list("ABCD"))
+
+
+def example_qmatrix() -> QMatrix:
+    return QMatrix(_ITEMS, list(_SKILLS), np.array([list(map(int, row)) for row in _ROWS.split()]))
+
+
+def example_responses() -> pd.DataFrame:
+    """Lettered answers under a key row. Romance speakers are stronger in vocabulary."""
+    rng = np.random.default_rng(2013)
+    language = rng.choice(list(_LANGUAGES), _EXAMINEES, p=list(_LANGUAGES.values()))
+    gender = rng.choice(["female", "male"], _EXAMINEES)
+    romance = np.isin(language, ["Spanish", "Portuguese"])
+    intercepts = np.array([-0.7, 0.1, 0.8, -0.2]) + np.outer(romance, [1, 0, 0, 0])
+    intercepts += np.outer(gender == "female", [0, 0.4, 0, 0.3])
+    skills = simulate_skills(rng.normal(0.2 * romance), intercepts, rng)
+    guess, slip = rng.uniform(0.12, 0.3, len(_ITEMS)), rng.uniform(0.06, 0.2, len(_ITEMS))
+    guess[7], slip[7] = 0.55, 0.25
+    right = simulate_responses(skills, example_qmatrix().entries, guess, slip, rng)
+    key = rng.integers(0, 4, len(_ITEMS))
+    answers = _OPTIONS[(key + (1 - right) * rng.integers(1, 4, right.shape)) % 4]
+    answers[(right == 0) & (rng.random(right.shape) < 0.02)] = ""
+    table = pd.DataFrame(np.vstack([_OPTIONS[key], answers]), columns=_ITEMS)
+    table.insert(0, "id", ["KEY", *(f"SIM{number + 1:04}" for number in range(_EXAMINEES))])
+    table.insert(1, "language", ["", *language])
+    table.insert(2, "gender", ["", *gender])
+    return table
+
+
+@transaction.atomic
+def create_example(workspace: Workspace, author: Any) -> Run:
+    """The form with its data and Q-matrix, and a queued calibration."""
+    form = Form.objects.create(
+        workspace=workspace, name="Reading test (simulated example)", simulated=True
+    )
+    upload = uploads.receive(
+        form, ContentFile(to_csv(example_responses()), "simulated-reading.csv")
+    )
+    uploads.process(upload, {}, accept=True, author=author)
+    forms.save_qmatrix(form, example_qmatrix(), author, descriptions=_SKILLS)
+    runs.submit("item-analysis", upload.administration, {}, author)
+    return runs.submit("calibration", upload.administration, {}, author)[0]

@@ -1,0 +1,233 @@
+"""An uploaded file's way from preview to a new version of an administration's data."""
+
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from pathlib import PurePath
+from typing import Any
+
+from django.db import transaction
+
+from analysis.names import absent
+from analysis.types import InputError, Progress, no_progress, within
+from webapp.imports.choices import AmbiguityError, Choices, Receipt, about_file
+from webapp.imports.combine import merge_keys
+from webapp.imports.examinees import read_examinees
+from webapp.imports.files import unpacked_size
+from webapp.imports.keys import ItemKey
+from webapp.imports.limits import check_bytes
+from webapp.imports.responses import Preview, read_responses
+from webapp.models import Administration, Form, Run, Upload, Workspace
+from webapp.options import FileOptions
+from webapp.services import data, forms, runs
+from webapp.storage import Folder
+
+LARGE_FILE_BYTES = 3_000_000
+"""A file that unpacks to more is read on a worker."""
+
+
+@transaction.atomic
+def receive(
+    target: Workspace | Form | Administration | Upload, file: Any, role: str = Upload.RESPONSES
+) -> Upload:
+    """Keep a file as a draft.
+
+    A workspace gets a new form for it, a form a new administration, and an upload a replacement.
+    """
+    name = str(file.name)[-255:]
+    with about_file(name):
+        check_bytes(file.size)
+    stem = PurePath(name.removesuffix(".gz")).stem[:200] or "Untitled"
+    replaces = None
+    if isinstance(target, Upload):
+        replaces, target = target, target.administration
+    if isinstance(target, Workspace):
+        target = Form.objects.create(workspace=target, name=stem)
+    if isinstance(target, Form):
+        target = target.administrations.create(
+            name=f"Administration {target.administrations.count() + 1}"
+        )
+    if role == Upload.EXAMINEES and not target.data:
+        raise InputError("Import the responses first, then the examinees' variables.")
+    content, source = file.read(), target.form.folder / f"uploads/{uuid.uuid4()}"
+    source.write({"file": content})
+    taken = target.uploads.filter(name=name, accepted=True).count()
+    return target.uploads.create(
+        role=replaces.role if replaces else role,
+        name=name,
+        tag=replaces.tag if replaces else f"{stem} ({taken + 1})" if taken else stem,
+        size=unpacked_size(content),
+        source=source.path,
+        replaces=replaces,
+    )
+
+
+def label(upload: Upload, tag: str, form_name: str = "", administration_name: str = "") -> None:
+    """Name a draft, and the form or administration that is being made for it."""
+    administration = upload.administration
+    for row, field, value in (
+        (upload, "tag", tag),
+        (administration, "name", administration_name),
+        (administration.form, "name", form_name),
+    ):
+        if value:
+            setattr(row, field, value[:200])
+            row.save(update_fields=[field])
+
+
+def reopen(upload: Upload) -> Upload:
+    """A draft of the same file, whose choices can be corrected."""
+    same = {
+        name: getattr(upload, name) for name in ("role", "name", "tag", "size", "source", "choices")
+    }
+    return upload.administration.uploads.create(**same, replaces=upload)
+
+
+def reading(upload: Upload) -> Run | None:
+    """The newest run that reads this upload on a worker."""
+    return upload.administration.form.runs.filter(
+        kind=Run.IMPORT, options__upload=str(upload.pk)
+    ).first()
+
+
+def process(upload: Upload, choices: Mapping[str, Any], accept: bool, author: Any) -> None:
+    """Read the file under these choices. With `accept`, import it unless something is unclear."""
+    cleaned = FileOptions.clean(choices)
+    if run := reading(upload):
+        runs.cancel(run)
+    if not Upload.objects.filter(pk=upload.pk, accepted=False).update(choices=cleaned, preview={}):
+        raise InputError("This file is imported already. Correct it from its administration.")
+    upload.choices, form = cleaned, upload.administration.form
+    current = upload.administration.data
+    if upload.size > LARGE_FILE_BYTES or (
+        current and current.examinees * len(current.items) > LARGE_FILE_BYTES
+    ):
+        options = {"upload": str(upload.pk), "accept": accept}
+        runs.enqueue(
+            Run(
+                workspace=form.workspace, form=form, author=author, kind=Run.IMPORT, options=options
+            )
+        )
+    else:
+        folder = form.folder / f"data/{uuid.uuid4()}"
+        try:
+            with transaction.atomic():
+                prepare(upload, accept, folder, no_progress, author)()
+        except BaseException:
+            folder.delete()
+            raise
+    upload.refresh_from_db()
+
+
+def prepare(
+    upload: Upload, accept: bool, folder: Folder, progress: Progress, author: Any
+) -> Callable[[], None]:
+    """Do the slow work, writing only to `folder`. The returned function records the outcome."""
+    administration, choices = upload.administration, Choices(**upload.choices)
+    form, current = administration.form, administration.data
+    preview, key_version = Preview(Receipt(upload.name)), form.key_versions.first()
+    outcome: dict[str, Any] = {"error": "", "questions": []}
+    members = current.ordered_uploads() if current else []
+    members = [upload if member == upload.replaces else member for member in members]
+    members += [upload] * (upload not in members)
+    try:
+        content = Folder(upload.source).read("file")
+        keys = form.item_keys()
+        if upload.role == Upload.EXAMINEES:
+            fresh: data.Content = read_examinees(content, choices, preview)
+        else:
+            file = read_responses(content, choices, keys, preview, within(progress, 0, 0.8))
+            earlier = [key for version in form.key_versions.all() for key in version.keys]
+            keys = merge_keys(
+                _still_needed(upload, keys, file.data.items),
+                file,
+                choices,
+                preview.receipt,
+                earlier,
+            )
+            fresh, upload.has_ids, upload.entries = (
+                file.data,
+                file.has_ids,
+                [asdict(key) for key in file.keys],
+            )
+        progress(0.8, "Joining the files")
+        upload.preview = asdict(preview)
+        draft = data.assemble(members, {upload: fresh})
+        preview = replace(preview, receipt=draft.receipts[members.index(upload)])
+    except InputError as error:
+        asked = error.questions if isinstance(error, AmbiguityError) else ()
+        outcome = {
+            "error": "" if asked else str(error),
+            "questions": [asdict(each) for each in asked],
+        }
+        accept = False
+    else:
+        if accept:
+            progress(0.9, "Storing the responses")
+            upload.parsed = data.store(folder / "parsed", fresh).path
+            data.store(folder / "version", draft.data)
+
+    def record() -> None:
+        if not accept:
+            Upload.objects.filter(pk=upload.pk, accepted=False).update(
+                preview=asdict(preview) | outcome
+            )
+            return
+        verb = (
+            "Added"
+            if not upload.replaces
+            else "Corrected"
+            if upload.replaces.source == upload.source
+            else "Replaced"
+        )
+        blank = choices.blank or (current.blank if current else "auto")
+        forms.save_keys(form, keys, author, key_version.number if key_version else 0)
+        data.save_version(
+            administration,
+            current,
+            draft,
+            folder / "version",
+            f"{verb} {upload.name}",
+            blank,
+            author,
+        )
+        upload.accepted, upload.preview = True, upload.preview | outcome
+        upload.save()
+
+    return record
+
+
+def _still_needed(upload: Upload, keys: list[ItemKey], new_items: list[str]) -> list[ItemKey]:
+    """The form's items, less those that only the file being replaced had."""
+    if not upload.replaces:
+        return keys
+    elsewhere = [
+        key.item
+        for administration in upload.administration.form.administrations.all()
+        if (version := administration.data)
+        for other in version.uploads.exclude(pk=upload.replaces.pk)
+        for key in other.keys
+    ]
+    orphans = absent((key.item for key in upload.replaces.keys), [*elsewhere, *new_items])
+    kept = set(absent((key.item for key in keys), orphans))
+    return [key for key in keys if key.item in kept]
+
+
+@transaction.atomic
+def discard(upload: Upload) -> Form | Administration | None:
+    """Forget a draft, and any administration or form made only for it. Returns what is left."""
+    if upload.accepted:
+        raise InputError("This file is imported already. Remove it from its administration.")
+    administration, form = upload.administration, upload.administration.form
+    if run := reading(upload):
+        runs.cancel(run)
+    upload.delete()
+    if not Upload.objects.filter(source=upload.source).exists():
+        transaction.on_commit(Folder(upload.source).delete)
+    if administration.uploads.exists():
+        return administration
+    administration.delete()
+    if form.administrations.exists() or form.key_versions.exists():
+        return form
+    forms.delete_form(form)
+    return None

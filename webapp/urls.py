@@ -1,0 +1,65 @@
+"""Every page and API route."""
+
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+from rest_framework.routers import SimpleRouter
+
+from webapp.api.data import AdministrationViewSet, UploadViewSet
+from webapp.api.forms import FormViewSet
+from webapp.api.runs import RunViewSet
+from webapp.services.accounts import setup_token
+from webapp.views import accounts, administrations, forms, items, qmatrix, runs, uploads
+
+_router = SimpleRouter()
+_router.register("forms", FormViewSet, "api-form")
+_router.register("administrations", AdministrationViewSet, "api-administration")
+_router.register("uploads", UploadViewSet, "api-upload")
+_router.register("runs", RunViewSet, "api-run")
+_api = [
+    path(
+        "runs/<uuid:pk>/tables/<slug:name>.<slug:extension>", RunViewSet.as_view({"get": "table"})
+    ),
+    path("runs/<uuid:pk>/files/<str:name>", RunViewSet.as_view({"get": "file"})),
+    path("runs/<uuid:pk>/report.pdf", RunViewSet.as_view({"get": "report"})),
+    *_router.urls,
+]
+_sign_in = LoginView.as_view(
+    template_name="accounts/sign_in.html",
+    extra_context={"needs_owner": lambda: bool(setup_token())},
+)
+
+urlpatterns = [
+    path("", forms.home, name="home"),
+    path("api/", include(_api)),
+    path("setup/<slug:token>/", accounts.setup, name="setup"),
+    path("sign-in/", _sign_in, name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("account/", accounts.account, name="account"),
+    path("example/", forms.example, name="example"),
+    path("forms/<uuid:pk>/", forms.overview, name="form"),
+    path("forms/<uuid:pk>/settings/", forms.settings, name="form-settings"),
+    path("forms/<uuid:pk>/revise/", forms.revise, name="revise"),
+    path("forms/<uuid:pk>/responses/", administrations.listing, name="administrations"),
+    path("forms/<uuid:pk>/items/", items.editor, name="items"),
+    path("forms/<uuid:pk>/items.<slug:extension>", items.download, name="items-download"),
+    path("forms/<uuid:pk>/qmatrix/", qmatrix.grid, name="qmatrix"),
+    path("forms/<uuid:pk>/qmatrix/download/", qmatrix.download, name="qmatrix-download"),
+    path("forms/<uuid:pk>/results/", runs.listing, name="runs"),
+    path("uploads/", uploads.receive, name="receive"),
+    path("uploads/<uuid:pk>/", uploads.preview, name="upload"),
+    path("uploads/<uuid:pk>/discard/", uploads.discard, name="upload-discard"),
+    path("uploads/<uuid:pk>/correct/", uploads.correct, name="upload-correct"),
+    path("uploads/<uuid:pk>/remove/", uploads.remove, name="upload-remove"),
+    path("administrations/<uuid:pk>/", administrations.detail, name="administration"),
+    path("administrations/<uuid:pk>/start/<slug:kind>/", runs.start, name="start"),
+    path("runs/<uuid:pk>/", runs.detail, name="run"),
+    path("runs/<uuid:pk>/progress/", runs.progress, name="run-progress"),
+    path("runs/<uuid:pk>/cancel/", runs.cancel, name="run-cancel"),
+    path("runs/<uuid:pk>/again/", runs.again, name="run-again"),
+    path("runs/<uuid:pk>/correct/", items.correct, name="run-correct"),
+    path("runs/<uuid:pk>/start/<slug:kind>/", runs.follow_up, name="run-follow-up"),
+    path("runs/<uuid:pk>/tables/<slug:name>.<slug:extension>", runs.table, name="run-table"),
+    path("runs/<uuid:pk>/files/<str:name>", runs.file, name="run-file"),
+    path("runs/<uuid:pk>/reports/<int:examinee>.pdf", runs.report, name="run-report"),
+    path("runs/<uuid:pk>/<slug:section>/", runs.detail, name="run-section"),
+]

@@ -1,0 +1,105 @@
+"""The list of forms, and a form's overview, settings and revision."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from analysis.types import InputError
+from webapp.models import Form, Run, Upload, visible
+from webapp.services import forms
+from webapp.services.accounts import workspace_of
+from webapp.services.example import create_example
+from webapp.views.base import fetch, text
+
+_RECENT_RUNS = 6
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    listed = visible(Form, request.user).annotate(item_count=Count("items")).order_by("-created")
+    return render(
+        request, "home.html", {"forms": listed.prefetch_related("skills", "administrations")}
+    )
+
+
+@require_POST
+def example(request: HttpRequest) -> HttpResponse:
+    return redirect(create_example(workspace_of(request.user), request.user))
+
+
+def analyses(form: Form) -> Any:
+    """The form's runs, ready to say whether they are outdated."""
+    runs = form.runs.exclude(kind=Run.IMPORT).select_related("data_version__administration")
+    return runs.prefetch_related(
+        "data_version__administration__data_versions",
+        "form__key_versions",
+        "form__qmatrix_versions",
+    )
+
+
+def _qmatrix_problem(form: Form) -> str:
+    version = form.key_versions.first()
+    scored = [key.item for key in version.keys if key.use == "scored"] if version else []
+    try:
+        forms.current_qmatrix(form).only(scored).check_complete()
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
+    form = fetch(Form, request, pk)
+    administration = form.administrations.filter(data_versions__isnull=False).first()
+    runs = analyses(form)
+    usable = runs.filter(
+        Q(state=Run.FINISHED) | Q(state__in=Run.ACTIVE), data_version__administration=administration
+    )
+    keys = form.item_keys()
+    context = {
+        "form": form,
+        "administration": administration,
+        "draft": Upload.objects.filter(administration__form=form, accepted=False).last(),
+        "keys": keys,
+        "keyed": sum(bool(key.key) for key in keys),
+        "key_problem": forms.key_problem(form, administration) if administration else "",
+        "qmatrix": form.qmatrix_versions.first(),
+        "qmatrix_problem": _qmatrix_problem(form),
+        "screening": usable.filter(kind="item-analysis").first(),
+        "calibration": usable.filter(kind="calibration").first(),
+        "runs": runs[:_RECENT_RUNS],
+    }
+    return render(request, "forms/overview.html", context)
+
+
+def settings(request: HttpRequest, pk: UUID) -> HttpResponse:
+    form = fetch(Form, request, pk)
+    if request.POST.get("action") == "delete":
+        forms.delete_form(form)
+        messages.success(request, f"{form.name} is deleted, with its files and results.")
+        return redirect("home")
+    if name := text(request, "name"):
+        form.name = name[:200]
+        form.save(update_fields=["name"])
+        return redirect(form)
+    return render(request, "forms/settings.html", {"form": form})
+
+
+def revise(request: HttpRequest, pk: UUID) -> HttpResponse:
+    form = fetch(Form, request, pk)
+    if request.method != "POST":
+        return render(request, "forms/revise.html", {"form": form, "keys": form.item_keys()})
+    fates = {
+        name.removeprefix("fate:"): fate
+        for name, fate in request.POST.items()
+        if name.startswith("fate:")
+    }
+    rewritten, removed = (
+        [item for item in fates if fates[item] == fate] for fate in ("rewritten", "removed")
+    )
+    name = text(request, "name")[:200] or f"{form.name[:190]}, revised"
+    messages.success(request, f"This is the new form. {form.name} and its results are untouched.")
+    return redirect(forms.revise(form, name, request.user, rewritten, removed))

@@ -1,0 +1,154 @@
+"""Starting runs, watching them, and their results."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from analysis.types import InputError
+from webapp import downloads
+from webapp.kinds import KINDS
+from webapp.models import Administration, Form, Run
+from webapp.services import runs
+from webapp.views.base import fetch, posted_options
+from webapp.views.forms import analyses
+
+
+def listing(request: HttpRequest, pk: UUID) -> HttpResponse:
+    form = fetch(Form, request, pk)
+    page = Paginator(analyses(form), 50).get_page(request.GET.get("page"))
+    return render(request, "runs/list.html", {"form": form, "page": page})
+
+
+def _examinees(request: HttpRequest) -> dict[str, Any]:
+    where = {
+        name.removeprefix("where:"): values
+        for name, values in request.POST.lists()
+        if name.startswith("where:")
+    }
+    return {"where": where, "per": request.POST.get("per", "")}
+
+
+def _started(request: HttpRequest, submitted: list[Run]) -> HttpResponse:
+    if len(submitted) == 1:
+        return redirect(submitted[0])
+    messages.success(request, f"{len(submitted)} runs have started, one for each group.")
+    return redirect("runs", submitted[0].form_id)
+
+
+def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
+    """The options of a kind that starts from an administration."""
+    administration = fetch(Administration, request, pk)
+    if kind not in KINDS or KINDS[kind].parents:
+        raise Http404
+    problem = ""
+    values = KINDS[kind].options.clean({})
+    if request.method == "POST":
+        posted = posted_options(request, KINDS[kind].options)
+        try:
+            return _started(
+                request,
+                runs.submit(kind, administration, posted, request.user, _examinees(request)),
+            )
+        except InputError as error:
+            problem, values = str(error), values | posted
+    context = {
+        "form": administration.form,
+        "administration": administration,
+        "others": administration.form.administrations.filter(data_versions__isnull=False)
+        .exclude(pk=pk)
+        .distinct(),
+        "kind": kind,
+        "values": values,
+        "examinees": _examinees(request),
+        "problem": problem,
+        **KINDS[kind].choices,
+    }
+    return render(request, f"runs/{kind}/start.html", context, status=400 if problem else 200)
+
+
+@require_POST
+def follow_up(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
+    """Start a kind that builds on this run."""
+    run = fetch(Run, request, pk)
+    if kind not in KINDS:
+        raise Http404
+    posted = posted_options(request, KINDS[kind].options)
+    return _started(request, runs.submit(kind, [run], posted, request.user, _examinees(request)))
+
+
+def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
+    run = fetch(Run, request, pk)
+    if run.kind not in KINDS:
+        raise Http404
+    kind, context = KINDS[run.kind], {"form": run.form, "run": run}
+    if run.state != Run.FINISHED:
+        return render(request, "runs/unfinished.html", context)
+    result = run.stored
+    if result.summary.get("converged") is False:
+        return render(request, "runs/unfinished.html", context | {"result": result})
+    tabs = {name: each.label for name, each in kind.sections.items()} | (
+        {"tables": "Downloads"} if result.table_names else {}
+    )
+    section = section or next(iter(tabs))
+    if section not in tabs:
+        raise Http404
+    shared = {
+        "result": result,
+        "summary": result.summary,
+        "tabs": tabs,
+        "section": section,
+        "first": section == next(iter(tabs)),
+    }
+    if section == "tables":
+        captions = {
+            name: caption for name, caption in kind.tables.items() if name in result.table_names
+        }
+        return render(request, "runs/tables.html", context | shared | {"captions": captions})
+    page = kind.sections[section]
+    return render(request, page.template, context | shared | page.context(result, request.GET))
+
+
+def progress(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = fetch(Run, request, pk)
+    return (
+        render(request, "runs/_progress.html", {"run": run})
+        if run.active
+        else HttpResponseClientRefresh()
+    )
+
+
+@require_POST
+def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = fetch(Run, request, pk)
+    runs.cancel(run)
+    return redirect("upload", run.options["upload"]) if run.kind == Run.IMPORT else redirect(run)
+
+
+@require_POST
+def again(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """The same analysis on the current form, with any options that were posted."""
+    run = fetch(Run, request, pk)
+    if run.kind not in KINDS:
+        raise Http404
+    posted = posted_options(request, KINDS[run.kind].options)
+    return redirect(runs.again(run, request.user, posted or None))
+
+
+def table(request: HttpRequest, pk: UUID, name: str, extension: str) -> HttpResponse:
+    run = fetch(Run, request, pk)
+    rows = downloads.run_table(run, name, request.GET.get("variable", ""))
+    return downloads.table_file(rows, f"{run.form.name} {name}", extension)
+
+
+def file(request: HttpRequest, pk: UUID, name: str) -> HttpResponse:
+    return downloads.run_file(fetch(Run, request, pk), name)
+
+
+def report(request: HttpRequest, pk: UUID, examinee: int) -> HttpResponse:
+    return downloads.learner_report(fetch(Run, request, pk), examinee)
