@@ -1,11 +1,16 @@
 """Real servers for the tests, each on a free loopback port."""
 
+import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import time
+from http.cookiejar import CookieJar
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, Request, build_opener
 
 
 def wait_for(condition, seconds=90):
@@ -48,3 +53,39 @@ class Subskill:
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)
         return self.process.wait(30)
+
+
+class Visitor:
+    """The owner, at a real server, over HTTP."""
+
+    def __init__(self, server):
+        self.server, self.cookies = server, CookieJar()
+        self.opener = build_opener(HTTPCookieProcessor(self.cookies))
+        self.opener.open(server.link).close()
+        account = {"username": "owner", "password1": "long enough 1", "password2": "long enough 1"}
+        self.send(server.link.removeprefix(server.url), urlencode(account).encode())
+
+    def send(self, path, body=None, content_type="application/x-www-form-urlencoded"):
+        token = next(cookie.value for cookie in self.cookies if "csrf" in cookie.name)
+        request = Request(
+            self.server.url + path, body, {"X-CSRFToken": token, "Content-Type": content_type}
+        )
+        with self.opener.open(request) as response:
+            return response.read()
+
+    def api(self, path, content=None):
+        body = None if content is None else json.dumps(content).encode()
+        return json.loads(self.send(f"/api/{path}/", body, "application/json"))
+
+    def upload(self, path, content, name="data.csv"):
+        head = f'--edge\r\nContent-Disposition: form-data; name="file"; filename="{name}"\r\n\r\n'
+        body = head.encode() + content + b"\r\n--edge--\r\n"
+        return json.loads(self.send(f"/api/{path}/", body, "multipart/form-data; boundary=edge"))
+
+    def await_run(self, run, condition=lambda run: run["state"] not in ("queued", "running")):
+        return wait_for(lambda: condition(now := self.api(f"runs/{run['id']}")) and now)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

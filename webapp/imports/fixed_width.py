@@ -111,16 +111,12 @@ def read_fixed_width(text: str, choices: Choices, receipt: Receipt) -> Layout:
 def ask_if_fixed_width(text: str) -> None:
     """Lines of one length that end in a run of answers need their positions confirmed."""
     lines = [one_mark_each(line) for line in text[:100_000].splitlines()[:200] if line.strip()]
-    if (
-        not lines
-        or any(mark in line for line in lines[1:] for mark in '\t;"')
-        or all("," in line for line in lines[1:])
-    ):
+    if not lines or '"' in lines[-1]:
         return
     length = Counter(map(len, lines)).most_common(1)[0][0]
     runs = [len(line.split()[-1]) for line in lines if len(line) == length]
     run = Counter(runs).most_common(1)[0][0]
-    if run < _FEWEST_ITEMS or 2 * len(runs) < len(lines) or any("|" in line for line in lines):
+    if run < _FEWEST_ITEMS or 2 * len(runs) < len(lines):
         return
     label = max(
         len(line[: length - run].split()[0]) if line[: length - run].strip() else 0

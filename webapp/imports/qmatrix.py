@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from analysis.cdm.qmatrix import QMatrix
 from analysis.cdm.rules import MAX_SKILLS
 from analysis.names import absent, fold, mismatch
-from analysis.types import InputError, listed
+from analysis.types import InputError, Integers, listed
 from webapp.imports.choices import AmbiguityError, Choices, Question, Receipt
 from webapp.imports.columns import Column
 from webapp.imports.item_table import ITEM_HEADERS, NO, YES
 from webapp.imports.keys import ItemKey
+from webapp.imports.layout import numbers
 from webapp.imports.limits import check_size
 from webapp.imports.table import Table, read_table
 from webapp.imports.values import NO_VALUE, answer, item_name, squeezed
@@ -30,6 +32,7 @@ _DESCRIPTIONS = (
     "comment",
     "comments",
     "description",
+    "remarks",
 )
 
 
@@ -39,62 +42,78 @@ def _mark(cell: str) -> int:
     return 1 if text in YES else 0 if text in NO or text in NO_VALUE else -1
 
 
-def read_qmatrix(
-    content: bytes,
-    choices: Choices,
-    receipt: Receipt,
-    transpose: bool = False,
-) -> tuple[QMatrix, bool]:
-    """The Q-matrix, and whether the file names or numbers its items."""
+def _table(content: bytes, choices: Choices, receipt: Receipt) -> Table:
+    """Rows that only mark their skills may stop at the last mark; rows with zeros may not."""
+    read = partial(
+        read_table, content, sheet_words="q.?matrix|q", header_words="|".join(ITEM_HEADERS)
+    )
     try:
-        table = read_table(content, choices, receipt, r"q.?matrix|q", "|".join(ITEM_HEADERS))
+        return read(choices, receipt)
     except AmbiguityError as error:
         if error.questions[0].choice != "ragged_rows":
             raise
-        # Rows that only mark their skills may well stop at the last mark.
-        receipt.left_out.clear()
-        table = read_table(
-            content,
-            replace(choices, ragged_rows="pad"),
-            receipt,
-            r"q.?matrix|q",
-            "|".join(ITEM_HEADERS),
+        if "pad" in error.questions[0].options:
+            receipt.left_out.clear()
+            table = read(replace(choices, ragged_rows="pad"), receipt)
+            if not any("0" in column.labels for column in table.columns):
+                return table
+        raise InputError(str(error)) from None
+
+
+def _is_skill(column: Column, others: list[Column]) -> bool:
+    """Not a column of remarks, row numbers or totals. A skill may well be called "count"."""
+    header = squeezed(column.header)
+    if header in _TOTALS:
+        sums = sum(_marks(other).clip(0) for other in others if other is not column)
+        return not np.array_equal(numbers(column), sums)
+    if not _has_other_text(column):
+        return bool(column.sample()) or header not in _DESCRIPTIONS
+    wordy = all(_mark(label) < 0 and len(label) > 3 for label in column.sample())
+    return not wordy and header not in (*_DESCRIPTIONS, *ITEM_HEADERS, "")
+
+
+def _marks(column: Column) -> Integers:
+    return np.array([_mark(label) for label in column.labels], np.int8)[column.codes]
+
+
+def _entries(table: Table, columns: list[Column]) -> Integers:
+    entries = np.array([_marks(column) for column in columns]).T
+    empty = np.array(
+        [column.rows_with([not answer(v) for v in column.labels]) for column in columns]
+    ).T
+    # Among zeros, a rare empty cell is more likely forgotten than meant.
+    odd = (entries < 0) | (empty & (empty.sum() < 0.1 * (entries == 0).sum()))
+    if odd.any():
+        row, place = np.argwhere(odd)[0]
+        cell = columns[place].cell(row)
+        raise InputError(
+            f"Row {table.rows[row]}, column {columns[place].name}"
+            f" {f'has {cell}' if cell else 'is empty'}. Mark a skill with 1, x or a tick, and write"
+            " 0 in all other cells or in none."
         )
-        if any("0" in column.labels for column in table.columns):
-            raise InputError(str(error)) from None
+    return entries
+
+
+def read_qmatrix(
+    content: bytes, choices: Choices, receipt: Receipt, transpose: bool = False
+) -> tuple[QMatrix, bool]:
+    """The Q-matrix, and whether the file names or numbers its items."""
+    table = _table(content, choices, receipt)
     check_size(0, max(len(table.rows), len(table.columns) - 1))
     names = _row_names(table)
-    if names:
-        sums = names.rows_with([squeezed(label) in _TOTALS for label in names.labels])
-        table = table.without(np.flatnonzero(sums), "a total", receipt)
+    if names and squeezed(names.cell(-1)) in _TOTALS and not transpose:
+        table = table.without([len(table.rows) - 1], "a total", receipt)
         names = next(column for column in table.columns if column.name == names.name)
-    spare = [
-        column.name
-        for column in table.columns
-        if column is not names
-        and (
-            squeezed(column.header) in _TOTALS
-            or (
-                _has_other_text(column)
-                and squeezed(column.header) in (*_DESCRIPTIONS, *ITEM_HEADERS, "")
-            )
-        )
-    ]
-    receipt.skip_columns(spare, "not a skill")
-    marks = [column for column in table.columns if column is not names and column.name not in spare]
-    if not marks:
+    candidates = [column for column in table.columns if column is not names]
+    marks = [column for column in candidates if _is_skill(column, candidates)]
+    receipt.skip_columns(
+        absent((c.name for c in candidates), (c.name for c in marks)), "not a skill"
+    )
+    if not marks or not len(table.rows):
         raise InputError(
             "The Q-matrix has no skills. It needs a row per item and a column per skill."
         )
-    entries = np.array(
-        [np.array([_mark(label) for label in c.labels])[c.codes] for c in marks], np.int8
-    ).T
-    if (entries < 0).any():
-        row, place = np.argwhere(entries < 0)[0]
-        raise InputError(
-            f"Row {table.rows[row]}, column {marks[place].name} has {marks[place].cell(row)}. "
-            "Mark a skill with 1, x or a tick, and leave the other cells 0 or empty."
-        )
+    entries = _entries(table, marks)
     down = [names.cell(row) if names else str(row + 1) for row in range(len(table.rows))]
     across = [
         " ".join(c.header.split()) if table.has_header else str(n + 1) for n, c in enumerate(marks)

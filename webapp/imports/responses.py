@@ -14,6 +14,7 @@ from webapp.imports.choices import BLANK_RULES, AmbiguityError, Choices, Questio
 from webapp.imports.codes import apply_codes
 from webapp.imports.columns import Column
 from webapp.imports.dataset import Dataset
+from webapp.imports.delimited import find_delimiter
 from webapp.imports.fixed_width import (
     ask_if_fixed_width,
     one_mark_each,
@@ -28,7 +29,7 @@ from webapp.imports.roster import attempt_order, build_roster, settle_repeats
 from webapp.imports.scoring import form_order, statuses
 from webapp.imports.special_rows import take_special_rows
 from webapp.imports.table import Table, open_file, to_table
-from webapp.imports.values import item_name, number
+from webapp.imports.values import answer, is_answer, item_name, number
 from webapp.imports.vendors import TABLE_READERS, TEXT_READERS
 
 _PREVIEW_ROWS = 6
@@ -95,6 +96,7 @@ def read_responses(
     roles = preview.settle_roles(
         layout.table, propose(layout, [key.item for key in known]), choices
     )
+    layout = replace(layout, table=_without_nobodies(layout.table, roles, receipt))
     layout, items = _item_columns(layout, roles, choices, receipt)
     table, names = layout.table, [item.name for item in items]
 
@@ -142,14 +144,32 @@ def _layout(content: bytes, choices: Choices, preview: Preview) -> Layout:
             if layout := read_text(opened, receipt):
                 receipt.shape = shape
                 return layout
-        if not choices.delimiter:
+        if not choices.delimiter and find_delimiter(one_mark_each(opened[:100_000])) == " ":
             ask_if_fixed_width(opened)
     table = to_table(opened, choices, receipt, f"{vocabulary.ID}|name|q0*1")
+    plain = take_special_rows(Layout(table), receipt)
+    if not len(plain.table.rows):
+        raise InputError("The file has no examinees.")
     for shape, read in TABLE_READERS.items():
-        if layout := read(table, receipt):
+        if layout := read(plain.table, receipt):
             receipt.shape = shape
             return layout
-    return take_special_rows(Layout(table), receipt)
+    return plain
+
+
+def _without_nobodies(table: Table, roles: dict[str, str], receipt: Receipt) -> Table:
+    """In a file with IDs, a row with no ID, name or answer is no examinee."""
+    if "id" not in roles.values():
+        return table
+    nobody = np.full(len(table.rows), True)
+    for column in sorted(table.columns, key=lambda column: roles[column.name] != "id"):
+        if roles[column.name] in ("id", "name"):
+            nobody &= ~column.filled
+        elif roles[column.name] in ("item", "answers") and nobody.any():
+            nobody &= ~column.rows_with([is_answer(answer(label)) for label in column.labels])
+    if nobody.all():
+        raise InputError("The file has no examinees.")
+    return table.without(np.flatnonzero(nobody), "no ID, name or answer", receipt)
 
 
 def _item_columns(

@@ -50,7 +50,8 @@ def _holds_answers(column: Column) -> bool:
         or abs(number(label) or 100) < 100
         for label in labels
     ]
-    return bool(column.counts[given & short].sum() >= 0.8 * column.counts[given].sum())
+    head = column.codes[:2000]
+    return bool((given & short)[head].sum() >= 0.8 * given[head].sum())
 
 
 def _is_answer_string(column: Column) -> bool:

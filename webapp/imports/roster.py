@@ -33,8 +33,10 @@ def _variable(column: Column) -> Column:
     ):
         label = column.labels[place]
         text = column.value_labels.get(label, label)
+        text = " ".join(text.split())
         if (value := number(text)) is not None and not text.isdigit():
-            text = number_text(value)
+            # Class 1.10 is not class 1.1, so decimals stay as they are.
+            text = number_text(value) if value % 1 == 0 else text.replace(",", ".")
         if label not in column.declared_missing and fold(text) not in NO_VALUE:
             cleaned[label] = spelling.setdefault(fold(text), text)
     return column.with_values(list(cleaned.values()))
@@ -65,6 +67,7 @@ def build_roster(table: Table, roles: dict[str, str], receipt: Receipt) -> pd.Da
         names = pc.utf8_trim_whitespace(
             pc.binary_join_element_wise(*(part.cells() for part in parts), " ")
         )
+        names = pc.replace_substring_regex(names, r"[\s\x{a0}]+", " ")
     variables = {
         c.name + " (variable)" * (fold(c.name) in PERSONAL): _series(_variable(c).cells())
         for c in of_role["variable"]

@@ -1,19 +1,18 @@
 """Rows of a teacher's sheet that pass for examinees: the key, the maximum points, averages."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
-from analysis.types import InputError
+from analysis.types import Flags, InputError
 from webapp.imports.choices import Receipt
 from webapp.imports.columns import Column
 from webapp.imports.keys import ItemKey
 from webapp.imports.layout import Layout
-from webapp.imports.roles import is_name_header
+from webapp.imports.roles import id_by_header, is_name_header
 from webapp.imports.table import Table
-from webapp.imports.values import answer, number, words
+from webapp.imports.values import answer, number
 from webapp.imports.vocabulary import SPECIAL_ROWS
 
 _LABEL_COLUMNS, _LAST_ROWS = 3, 3
@@ -21,36 +20,30 @@ _LABEL_COLUMNS, _LAST_ROWS = 3, 3
 
 def _labelled(table: Table) -> dict[int, str]:
     """Rows whose label is one of the words, and that have no other ID or name."""
+    named = [c for c in table.columns if is_name_header(c.header) or c is id_by_header([c])]
     front = table.columns[:_LABEL_COLUMNS]
-    personal = [
-        c
-        for c in front
-        if c.header and (len(c.values) > 0.6 * len(c.codes) > 3 or is_name_header(c.header))
-    ]
+    personal = named or [c for c in front if c.header and len(c.values) > 0.6 * len(c.codes) > 3]
     found: dict[int, str] = {}
-    for column in front:
+    for column in {c.name: c for c in (table.columns[0], *personal)}.values():
+        if not _hits(column, "|".join(SPECIAL_ROWS.values())).any():
+            continue
+        others = [other for other in personal if other is not column]
         for kind, pattern in SPECIAL_ROWS.items():
-            hits = pc.match_substring_regex(column.values, f"^({pattern}) ?:?$", ignore_case=True)
-            rows = np.flatnonzero(column.rows_with(hits))
-            if len(rows) > max(3, len(table.rows) / 5):
+            rows = _hits(column, pattern)
+            if rows.sum() > max(3, len(table.rows) / 5):
                 continue
-            for row in map(int, rows):
-                others = [c.cell(row) for c in personal if c is not column]
-                alone = all(
-                    not cell or re.fullmatch(pattern, cell, re.IGNORECASE) for cell in others
-                )
-                pupil = (
-                    words(column.cell(row)) == "max"
-                    and is_name_header(column.header)
-                    and not others
-                )
-                leads = all(
-                    not c.cell(row) or not c.header
-                    for c in front[: next(n for n, c in enumerate(front) if c is column)]
-                )
-                if alone and leads and not pupil:
-                    found.setdefault(row, kind)
+            for other in others:
+                rows &= ~other.filled | _hits(other, pattern)
+            if is_name_header(column.header) and not others:
+                rows &= ~_hits(column, "max")  # a pupil
+            found |= dict.fromkeys(np.flatnonzero(rows).tolist(), kind)
     return found
+
+
+def _hits(column: Column, pattern: str) -> Flags:
+    return column.rows_with(
+        pc.match_substring_regex(column.values, f"^({pattern}) ?:?$", ignore_case=True)
+    )
 
 
 def _unlabelled_summaries(table: Table) -> list[int]:
@@ -61,7 +54,8 @@ def _unlabelled_summaries(table: Table) -> list[int]:
     narrow = [
         c
         for c in table.columns
-        if len(c.values) <= 7 + _LAST_ROWS and 1 < len(np.unique(c.codes[:-_LAST_ROWS])) <= size / 3
+        if len(c.values) <= 7 + _LAST_ROWS
+        and 1 < len(np.unique(c.codes[:-_LAST_ROWS][:500])) <= size / 3
     ]
 
     def strange(column: Column, row: int) -> bool:
@@ -89,7 +83,12 @@ def take_special_rows(layout: Layout, receipt: Receipt) -> Layout:
         return layout
     rows_of = {kind: [row for row in sorted(found) if found[row] == kind] for kind in SPECIAL_ROWS}
     key_rows, max_rows = rows_of["the key"], rows_of["the maximum points"]
-    if len({tuple(map(answer, table.row(row)[_LABEL_COLUMNS:])) for row in key_rows}) > 1:
+    answers = (
+        [c for c in table.columns if not _hits(c, SPECIAL_ROWS["the key"])[key_rows].any()]
+        if key_rows
+        else []
+    )
+    if any(len({answer(column.cell(row)) for row in key_rows}) > 1 for column in answers):
         raise InputError(
             f"Rows {table.rows[key_rows[0]]} and {table.rows[key_rows[1]]} hold different keys. Put"
             " each version of the test in a file of its own, or write several right options as"

@@ -151,7 +151,9 @@ def _is_header(whole: Table, row: int) -> bool:
     texts = [text for _, text in cells]
     if set(texts[1:] or texts) <= {"0", "1"} and (len(texts) != 2 or "0" in texts):
         return False
-    recurring = sum(column.counts[column.codes[row]] > 1 for column, _ in cells)
+    recurring = sum(
+        (column.codes[: row + 2000] == column.codes[row]).sum() > 1 for column, _ in cells
+    )
     plain = [
         text
         for text in texts[1:]
@@ -179,7 +181,7 @@ def _furniture(
     for row in np.flatnonzero(body & (filled <= 2) & first.filled)[-200:]:
         text, trailing = first.cell(row), row > ordinary[-1]
         apart = trailing and (filled[ordinary[-1] : row] == 0).any()
-        if text.startswith("# ") or (
+        if text.startswith(("# ", "```")) or (
             filled[row] == 1
             and trailing
             and len(text.split()) > most_words + (most_words > 1 and not apart)

@@ -29,14 +29,14 @@ NO_VALUE = {
     "blank",
 }
 
-_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)")
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-][0-9]+)?")
 _SEVERAL_MARKS = re.compile(r"\[?[A-Z]( ?[|,;] ?[A-Z])+\]?")
 _SPELLED_OUT = {word: marker for name, marker in MARKERS.items() for word in (name, marker)}
 
 
 def number(text: str) -> float | None:
-    """A plain number with a decimal point or comma."""
-    plain = text.replace("\u2212", "-")
+    """A number with a decimal point or comma."""
+    plain = text if text.isascii() else fold(text).replace("\u2212", "-")
     if not _NUMBER.fullmatch(plain):
         return None
     value = float(plain.replace(",", "."))

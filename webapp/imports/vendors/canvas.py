@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from analysis.types import InputError
 from webapp.imports.choices import Receipt
 from webapp.imports.layout import Layout, keyed_by_points
 from webapp.imports.table import Table
@@ -19,6 +20,11 @@ def read(table: Table, receipt: Receipt) -> Layout | None:
         return None
     paired = {column.name for pair in pairs for column in pair}
     others = [column for column in table.columns if column.name not in paired]
+    if broken := [c.name for c in others if re.match(r"[0-9]+: ", c.header)]:
+        raise InputError(
+            f"The column after {broken[0]} should be headed by that question's points. Export the"
+            " file again."
+        )
     items, keys = [], {}
     for place, (answers, points) in enumerate(pairs, 1):
         name, top = f"Q{place}", number(points.header)

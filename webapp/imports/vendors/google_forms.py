@@ -2,7 +2,7 @@
 
 import re
 
-from analysis.names import repeated
+from analysis.names import fold, repeated
 from webapp.imports.choices import Receipt
 from webapp.imports.columns import Column
 from webapp.imports.layout import Layout, keyed_by_points
@@ -19,8 +19,9 @@ def _is_score(column: Column) -> bool:
 
 def _belongs_to(column: Column, question: Column) -> bool:
     """The suffixes are translated, so only their brackets are relied on."""
-    suffix = column.header.removeprefix(question.header)
-    return suffix != column.header and bool(re.fullmatch(r" ?\[[^\]]+\]", suffix))
+    return bool(
+        re.fullmatch(re.escape(fold(question.header)) + r" ?\[[^\]]+\]", fold(column.header))
+    )
 
 
 def _earned(cell: str) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from webapp.imports.choices import Receipt
 from webapp.imports.keys import ItemKey
 from webapp.imports.layout import Layout
+from webapp.imports.roles import is_name_header
 from webapp.imports.table import Table
 from webapp.imports.values import NOT_ADMINISTERED, answer, number, number_text, squeezed
 
@@ -28,10 +29,11 @@ def read(table: Table, receipt: Receipt) -> Layout | None:
     if len(questions) < 2:
         return None
     others = [column for column in table.columns if column.name not in questions]
-    # The average rows are labelled in the site's language, and fill no other cell before the grade.
-    details = [column for column in others[1:] if "/" not in column.header]
-    last = range(max(len(table.rows) - 2, 0), len(table.rows))
-    averages = [row for row in last if details and not any(column.cell(row) for column in details)]
+    # The average rows are labelled in the site's language, and lack an examinee's details.
+    details = [column for column in others if "/" not in column.header]
+    last = range(max(len(table.rows) - 2, 1), len(table.rows))
+    filled = {row: sum(bool(column.cell(row)) for column in details) for row in (0, *last)}
+    averages = [row for row in last if 2 * filled[row] < filled[0]]
     table = table.without(averages, "an average", receipt)
 
     others = [column for column in table.columns if column.name not in questions]
@@ -51,7 +53,7 @@ def read(table: Table, receipt: Receipt) -> Layout | None:
 
     roles = {column.name: "ignore" for column in others if "/" in column.header}
     roles |= {c.name: "ignore" for c in others if squeezed(c.header) in ("state", "status")}
-    if len(others) > 3:
+    if len(others) > 3 and not any(is_name_header(column.header) for column in others):
         roles |= {column.name: "name" for column in others[:2]}
     email = next((c for c in others if any("@" in value for value in c.sample())), None)
     numbered = table.find("idnumber", "username") or (

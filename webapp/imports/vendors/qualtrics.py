@@ -1,5 +1,6 @@
 """Qualtrics: three header rows (two in the older form), survey details, then the choices."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +36,8 @@ def read(table: Table, receipt: Receipt) -> Layout | None:
     headers = [
         row
         for row in top
-        if squeezed(response.cell(row)) == "responseid" or "importid" in fold(response.cell(row))
+        if re.match("responseid|importid", squeezed(response.cell(row)))
+        or re.match("startdate|importid", squeezed(start.cell(row)))
     ]
     table = table.without(headers, "a further header", receipt)
     if status := table.find("status"):

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import logsumexp
+
+from analysis.latent.estep import EStep
+
+
+def compare_with_plain_numpy(rows, items, states, categories, missing, seed, sharp=False):
+    rng = np.random.default_rng(seed)
+    answers = rng.integers(0, categories, (rows, items))
+    answers[rng.random(answers.shape) < missing] = -1
+    chances = rng.dirichlet(np.full(categories, 0.02 if sharp else 1), (items, states)).clip(1e-6)
+    chances, prior = chances.transpose(0, 2, 1), rng.dirichlet(np.ones(states))
+    chosen = (answers[:, :, None] == np.arange(categories)).astype(float)
+    joint = np.tensordot(chosen, np.log(chances), 2) + np.log(prior)
+    posterior = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
+
+    estep = EStep(answers, states, categories)
+    estep.probabilities[:, :, :states] = chances
+    for _ in range(2):
+        expected = estep(prior)
+        assert expected.log_likelihood == pytest.approx(logsumexp(joint, axis=1).sum(), abs=1e-7)
+        counts = np.tensordot(chosen, posterior, (0, 0))
+        assert expected.counts[:, :, :states] == pytest.approx(counts, abs=1e-9)
+        assert expected.state_counts == pytest.approx(posterior.sum(axis=0), abs=1e-9)
+    found = np.concatenate([batch for _, batch in estep.posteriors(prior)])
+    np.testing.assert_allclose(found[estep.pattern_of], posterior, atol=1e-10)
+
+
+@given(
+    st.integers(1, 200), st.integers(1, 50), st.integers(1, 40), st.integers(2, 4),
+    st.sampled_from([0, 0.2, 0.95]), st.integers(0, 99),
+)  # fmt: skip
+def test_the_estep_equals_the_plain_formula(rows, items, states, categories, missing, seed):
+    compare_with_plain_numpy(rows, items, states, categories, missing, seed)
+
+
+def test_many_states_are_taken_in_blocks():
+    compare_with_plain_numpy(300, 12, 1500, 2, 0.1, 0)
+
+
+@pytest.mark.parametrize("states", [4, 1100])
+def test_a_long_test_with_extreme_items_does_not_underflow(states):
+    compare_with_plain_numpy(10, 2000 if states == 4 else 90, states, 2, 0, 0, sharp=True)

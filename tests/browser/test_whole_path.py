@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+from tests.browser.steps import cell, click, import_table
+from tests.data import simulate
+
+
+def test_from_an_uploaded_file_to_a_learners_report(page, shared, tmp_path):
+    page.set_input_files("[type=file]", shared / "reference/ecpe/responses.csv")
+    expect(page.get_by_label("Role of id")).to_have_value("id")
+    page.get_by_label("Name of the test form").fill("ECPE grammar")
+    click(page, "Import")
+
+    click(page, "Fill in the Q-matrix")
+    qmatrix = pd.read_csv(shared / "reference/ecpe/qmatrix.csv", index_col=0)
+    for skill in qmatrix:
+        click(page, "Add skill")
+        page.keyboard.type(f"{skill}\n")
+    for row, column in np.argwhere(qmatrix.to_numpy()).tolist():
+        cell(page, row, column).click()
+    expect(page.locator("#grid tfoot .total")).to_have_text(["13", "6", "18"])
+    click(page, "Save")
+    click(page, "Continue")
+
+    click(page, "Choose a model")
+    page.get_by_text("Advanced").click()
+    page.get_by_label("Starts").fill("400")
+    click(page, "Calibrate")
+    seen = set()
+    while len(seen) < 3:
+        seen.add(page.locator("progress").get_attribute("value"))
+    expect(page.locator(".findings")).to_contain_text("2,922 examinees and 28 items")
+    expect(page.locator(".plot .main-svg:first-child")).to_have_count(4)
+    click(page, "Items")
+    page.locator("#item-choice").select_option("E3")
+    expect(page.locator("#success")).to_contain_text("Chance of success on E3")
+    expect(page.locator(".plot .main-svg:first-child")).to_have_count(2)
+    click(page, "Model")
+    expect(page.locator(".figures")).to_contain_text("85,479.4")
+
+    click(page, "Examinees")
+    page.get_by_label("Search by ID or name").fill("P00008")
+    expect(page.locator("#found tbody tr")).to_have_count(1)
+    with page.expect_download() as download:
+        click(page, "PDF report of P00008")
+    download.value.save_as(tmp_path / "report.pdf")
+    (report,) = (each.extract_text() for each in PdfReader(tmp_path / "report.pdf").pages)
+    for text in (
+        "P00008",
+        "ECPE grammar",
+        "morphosyntactic",
+        "Not yet",
+        "Not sure",
+        "Likely mastered",
+    ):
+        assert text in report
+
+
+def test_a_wrong_key_is_corrected_under_its_plot(page):
+    test = simulate(300)
+    table = pd.DataFrame(np.where(test.answers == 1, "A", "B"), columns=test.qmatrix.items)
+    table.loc[-1] = ["A", "B", *"A" * 10]
+    table.insert(0, "id", [*test.table["id"], "KEY"])
+    import_table(page, table.sort_index())
+    click(page, "Screen the items")
+    expect(page.locator(".findings")).to_contain_text("Q2 (option A)")
+    first = page.url
+    page.goto(f"{first}item/?item=Q2")
+    page.get_by_label("Key", exact=True).fill("A")
+    click(page, "Change the key and rescore")
+    expect(page.locator(".keyed th")).to_have_text("A")
+    page.goto(first)
+    expect(page.get_by_text("This result is outdated")).to_be_visible()
