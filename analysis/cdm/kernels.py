@@ -167,9 +167,11 @@ def fit_main_effects(
             while not solved:
                 gain = _newton_step(pooled, success, first, terms, link, held, system)
                 solved = True
-                for term in range(1, terms):
-                    if monotone and solved and effect[term] <= 0.0 and step[term] < 0.0:
-                        held, solved = held | 1 << term, False
+                # Hold at zero the effects whose gradient points down, then any whose step does.
+                for row in (terms + 1, terms):
+                    for term in range(1, terms):
+                        if monotone and solved and effect[term] <= 0.0 and system[row, term] < 0.0:
+                            held, solved = held | 1 << term, False
             length = _step_length(effect, step, success, first, terms, link, monotone)
             for term in range(terms):
                 effect[term] += length * step[term]

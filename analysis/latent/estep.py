@@ -22,6 +22,7 @@ _ONE_BLOCK_STATES = 1024
 _BLOCK_STATES = 128
 _CACHE_BYTES = 2**20
 _TABLE_BYTES = 2**26
+_GOLDEN_RATIO = 1.618033988749895
 _NOTHING = np.empty(0)
 
 
@@ -128,7 +129,10 @@ class EStep:
         paths = np.sort(paths + offsets * (paths > 0), axis=1)
         used = max(1, int(paths.any(axis=0).sum()))
         self._paths = np.zeros((len(paths), _round_up(used, kernels.GROUPS_AT_ONCE)), np.int32)
-        self._paths[:, :used] = paths[:, -used:]
+        # A state that falls a factor of 1e-248 behind is lost for good. Taking the groups from all
+        # over the test keeps that from an examinee who, say, gives up halfway through a long one.
+        spread = np.argsort(np.arange(used) * _GOLDEN_RATIO % 1)
+        self._paths[:, :used] = paths[:, -used:][:, spread]
 
     @property
     def work(self) -> int:

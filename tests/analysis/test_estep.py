@@ -41,6 +41,11 @@ def test_many_states_are_taken_in_blocks():
     compare_with_plain_numpy(300, 12, 1500, 2, 0.1, 0)
 
 
-@pytest.mark.parametrize("states", [4, 1100])
-def test_a_long_test_with_extreme_items_does_not_underflow(states):
-    compare_with_plain_numpy(10, 2000 if states == 4 else 90, states, 2, 0, 0, sharp=True)
+def test_extreme_items_do_not_underflow():
+    compare_with_plain_numpy(10, 90, 1100, 2, 0, 0, sharp=True)
+
+
+def test_an_examinee_who_gives_up_halfway_through_2000_items_is_still_weighed_rightly():
+    estep = EStep(np.array([[1] * 999 + [0] * 1001]), 2)
+    estep.probabilities[:, :, :2] = [[0.9, 0.1], [0.1, 0.9]]
+    assert estep(np.array([0.5, 0.5])).state_counts == pytest.approx([81 / 82, 1 / 82])

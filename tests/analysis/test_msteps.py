@@ -45,9 +45,12 @@ def test_the_mstep_is_as_good_as_a_general_optimiser(model, skills, monotone, se
             design @ effects - limits[0], limits[1] - design @ effects, monotone * rises @ effects
         ]
 
+    def loss(effects):
+        return -log_likelihood(counts, inverse((design @ effects).clip(*limits))) / counts.sum()
+
     start = np.r_[rule.linked(np.array([0.5])), np.zeros(design.shape[1] - 1)]
     rival = minimize(
-        lambda effects: -log_likelihood(counts, inverse((design @ effects).clip(*limits))) / counts.sum(),
+        loss,
         start, method="SLSQP", constraints={"type": "ineq", "fun": slack}, tol=1e-12,
     )  # fmt: skip
     effects = np.linalg.lstsq(design, rule.linked(found))[0]

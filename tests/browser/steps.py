@@ -18,6 +18,7 @@ def import_table(page, table):
 
 
 def paste(page, text):
+    expect(page.locator("#grid tbody")).to_be_attached()
     page.evaluate("text => navigator.clipboard.writeText(text)", text)
     page.keyboard.press("ControlOrMeta+v")
 
@@ -29,5 +30,5 @@ def cell(page, row, column):
 def marks(page):
     return page.evaluate(
         """() => [...document.querySelectorAll('#grid tbody tr')].map(
-            row => [...row.querySelectorAll('.cell')].map(cell => cell.textContent || 0).join(''))"""
+            row => [...row.querySelectorAll('.cell')].map(c => c.textContent || 0).join(''))"""
     )

@@ -15,6 +15,7 @@ def test_from_an_uploaded_file_to_a_learners_report(page, shared, tmp_path):
 
     click(page, "Fill in the Q-matrix")
     qmatrix = pd.read_csv(shared / "reference/ecpe/qmatrix.csv", index_col=0)
+    expect(page.locator("#grid tbody")).to_be_attached()
     for skill in qmatrix:
         click(page, "Add skill")
         page.keyboard.type(f"{skill}\n")

@@ -180,7 +180,10 @@ def test_older_qualtrics_keeps_no_address_and_no_preview(cli):
     assert run.summary["receipts"][0]["variables"] == []
 
 
-ZIPGRADE = "ZipGradeID,EarnedPts,KeyVersion,Stu1,Key1,PossPt1,Stu2,Key2,PossPt2\n1,1,1,AB,AB,1,D,C,1\n2,1,2,C,C,1,A,AB,1\n3,2,1,AB,AB,1,C,C,1\n"
+ZIPGRADE = (
+    "ZipGradeID,EarnedPts,KeyVersion,Stu1,Key1,PossPt1,Stu2,Key2,PossPt2\n"
+    "1,1,1,AB,AB,1,D,C,1\n2,1,2,C,C,1,A,AB,1\n3,2,1,AB,AB,1,C,C,1\n"
+)
 
 
 def test_mixed_key_versions_need_a_map_or_a_choice(cli):

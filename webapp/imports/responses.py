@@ -251,7 +251,7 @@ def _count_blanks(data: Dataset, keys: list[ItemKey], choices: Choices, receipt:
     if silent := int((status > 0).all(axis=1).sum()):
         receipt.notices.append(f'Examinees with no answers are kept as "not assessed": {silent:,}.')
     share = counts[OMITTED] / max(sum(counts[:NOT_ADMINISTERED]), 1)
-    if share > _UNCLEAR_SHARE and not choices.blank:
+    if share > _UNCLEAR_SHARE and counts[OMITTED] > 10 and not choices.blank:
         text = (
             f"{share:.0%} of the cells are blank, in no pattern of booklets. Did examinees skip "
             "those items, or were they never given them?"

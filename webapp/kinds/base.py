@@ -61,7 +61,9 @@ class Kind:
     files: tuple[str, ...] = ()
     roles: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
-    is_long: Callable[[Snapshot, int], bool] = lambda _snapshot, examinees: examinees > 200_000
+    is_long: Callable[[Snapshot, int, Mapping[str, Any]], bool] = lambda _s, count, _o: (
+        count > 200_000
+    )
 
     def check_parents(self, kinds: Sequence[str]) -> None:
         if kinds and not self.parents:

@@ -17,7 +17,7 @@ from webapp.options import Choice, RunOptions
 from webapp.runs.snapshot import Snapshot
 from webapp.runs.stored import Stored
 
-_LONG_WORK = 2e8  # examinees times items times classes: about a second
+_LONG_WORK = 5e8  # examinees times items times classes times starts: about a second
 
 
 class CalibrationOptions(RunOptions):
@@ -42,9 +42,12 @@ def compute(
     return describe(calibrate(responses, inputs.qmatrix, settings, rng, progress))
 
 
-def _is_long(snapshot: Snapshot, examinees: int) -> bool:
+def _is_long(snapshot: Snapshot, examinees: int, options: Mapping[str, Any]) -> bool:
     skills = len(snapshot.qmatrix.skills) if snapshot.qmatrix else 0
-    return bool(max(examinees, 1000) * len(snapshot.keys) * 2**skills > _LONG_WORK)
+    return bool(
+        max(examinees, 1000) * len(snapshot.keys) * 2**skills * (options["starts"] or 3)
+        > _LONG_WORK
+    )
 
 
 def _success_figure(cells: pd.DataFrame) -> charts.Figure:

@@ -109,6 +109,6 @@ KIND = Kind(
     compute=compute,
     files=("learners.pdf",),
     parents=("calibration",),
-    is_long=lambda _snapshot, examinees: examinees > 500,
+    is_long=lambda _snapshot, examinees, _options: examinees > 500,
     sections={"reports": Section("Reports", "runs/reports/reports.html", lambda _run, _query: {})},
 )

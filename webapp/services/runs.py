@@ -87,7 +87,7 @@ def submit(
     if who["where"] or who["per"]:
         snapshots = snapshot.split(read_roster(Folder(snapshot.data).read("roster.parquet")), **who)
     versions = {"data_version": data, "key_version": key, "qmatrix_version": qmatrix}
-    queue = "long" if kind.is_long(snapshot, data.examinees) else "short"
+    queue = "long" if kind.is_long(snapshot, data.examinees, cleaned) else "short"
     return [
         enqueue(
             Run(
