@@ -35,7 +35,7 @@ def load(name: str) -> tuple[Responses, QMatrix]:
     q = pd.read_csv(reference(name) / "qmatrix.csv", index_col=0)
     scores = pd.read_csv(responses_file(name))[q.index].to_numpy(np.float32)
     return Responses.from_scores(scores, list(q.index)), QMatrix(
-        list(q.index), list(q), q.to_numpy()
+        list(q.index), list(q.columns), q.to_numpy()
     )
 
 

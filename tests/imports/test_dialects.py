@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+from collections import Counter
 
 import numpy as np
 import openpyxl
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 from analysis.types import InputError
 from tests.data import simulate
 from webapp.imports.choices import Choices, Receipt
+from webapp.imports.columns import Column
 from webapp.imports.item_table import read_item_table
 from webapp.imports.qmatrix import read_qmatrix
 from webapp.imports.responses import Preview, read_responses
@@ -178,3 +180,13 @@ def test_any_bytes_are_read_or_refused_with_a_message(content):
         except InputError as error:
             outcome = str(error)
         assert outcome
+
+
+@given(st.lists(st.sampled_from(["", "0", "1", "A", " ", "é", "10", "NA"]), min_size=1, max_size=9))
+def test_a_long_column_of_characters_keeps_every_cell(rare):
+    cells = ["Q1", *rare, *["0", "1", ""] * 700, *rare]
+    column = Column.of(cells).trimmed().take(slice(1, len(cells)))
+    assert column.cells().to_pylist() == [cell.strip() for cell in cells[1:]]
+    assert dict(zip(column.labels, column.counts, strict=True)) == Counter(
+        column.cells().to_pylist()
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from analysis.names import fold
@@ -38,16 +39,23 @@ class Dataset:
 
     def take(self, rows: Integers | Flags) -> "Dataset":
         roster = self.roster.iloc[rows].reset_index(drop=True)
-        return replace(self, roster=roster, codes=self.codes[:, rows], source=self.source[rows])
+        return replace(
+            self,
+            roster=roster,
+            codes=self.codes.take(np.arange(len(self.roster))[rows], axis=1),
+            source=self.source[rows],
+        )
 
     def sorted(self) -> "Dataset":
         """By ID, shorter ones first, so that the order of a file's rows changes nothing."""
-        ids = self.roster["id"]
-        keys = pa.table({"length": ids.str.len().to_numpy(), "id": pa.array(ids)})
-        order = pa.compute.sort_indices(
-            keys, [("length", "ascending"), ("id", "ascending")]
-        ).to_numpy()
-        return self if (order[1:] > order[:-1]).all() else self.take(order.astype(np.int64))
+        ids = pa.array(self.roster["id"])
+        lengths = pc.utf8_length(ids).to_numpy()
+        rising = np.diff(lengths) + np.asarray(pc.less(ids[:-1], ids[1:])) / 2
+        if (rising > 0).all():
+            return self
+        keys = [("length", "ascending"), ("id", "ascending")]
+        order = pc.sort_indices(pa.table({"length": lengths, "id": ids}), keys)
+        return self.take(order.to_numpy().astype(np.int64))
 
     def to_files(self) -> dict[str, bytes]:
         about = {"format": FORMAT_VERSION, "items": self.items, "labels": self.labels}

@@ -62,7 +62,7 @@ def read_delimited(text: str, delimiter: str) -> Grid:
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(text.encode() + b"\n" * (not text.endswith(("\n", "\r")))),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**21),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=True,
@@ -70,7 +70,7 @@ def read_delimited(text: str, delimiter: str) -> Grid:
                 invalid_row_handler=keep,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.dictionary(pa.int32(), pa.string())),
+                column_types=dict.fromkeys(names, pa.string()),
                 check_utf8=False,
             ),
         )

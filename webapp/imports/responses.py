@@ -112,7 +112,8 @@ def read_responses(
     data = Dataset(
         roster, names, [item.labels for item in items], codes, np.zeros(len(roster), np.int16)
     )
-    if not roster["id"].is_unique:
+    identifier = next((column for column in table.columns if roles[column.name] == "id"), None)
+    if identifier and identifier.counts.max() > 1 and not roster["id"].is_unique:
         attempts = next(
             (c for c in table.columns if c.name == layout.attempts), None
         ) or table.find("attempt", "wave")
@@ -191,11 +192,7 @@ def _item_columns(
     items = [column for column in table.columns if roles[column.name] == "item"]
     twice = repeated(item_name(c.header) for c in items if c.header and c.name not in layout.roles)
     items = [
-        replace(
-            column,
-            header=column.name,
-            name=item_name(column.name) if table.has_header else f"Q{place + 1}",
-        )
+        column.named(item_name(column.name) if table.has_header else f"Q{place + 1}", column.name)
         for place, column in enumerate(items)
     ]
     for column in table.columns:
@@ -243,6 +240,10 @@ def _split(column: Column, table: Table, before: int) -> list[Column]:
 
 
 def _count_blanks(data: Dataset, keys: list[ItemKey], choices: Choices, receipt: Receipt) -> None:
+    receipt.blanks = dict.fromkeys(STATUS_NAMES[1:], 0)
+    labels = [label for own in data.labels for label in own]
+    if all(map(is_answer, labels)) and not any(key.missing for key in keys):
+        return
     status = statuses(data, keys, choices.blank or "auto")
     counts = [np.count_nonzero(status == code) for code in range(len(STATUS_NAMES))]
     receipt.blanks = {

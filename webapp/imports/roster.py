@@ -93,9 +93,8 @@ def _check_ids(column: Column, table: Table, receipt: Receipt) -> None:
         receipt.notices.append(
             f"Rows without an ID are kept under their row number: {listed(unnamed)}."
         )
-    damaged = column.values.filter(
-        pc.match_substring_regex(column.values, r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$")
-    )
+    signed = column.values.filter(pc.match_substring(column.values, "+"))
+    damaged = signed.filter(pc.match_substring_regex(signed, r"^[0-9]([.,][0-9]+)?[eE]\+[0-9]+$"))
     if len(damaged):
         receipt.notices.append(
             f"A spreadsheet has damaged some IDs, such as {listed(damaged[:3].to_pylist())}. "

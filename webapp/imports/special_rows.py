@@ -15,7 +15,7 @@ from webapp.imports.table import Table
 from webapp.imports.values import answer, number
 from webapp.imports.vocabulary import SPECIAL_ROWS
 
-_LABEL_COLUMNS, _LAST_ROWS = 3, 3
+_LABEL_COLUMNS, _LAST_ROWS, _END_ROWS = 3, 3, 2000
 
 
 def _labelled(table: Table) -> dict[int, str]:
@@ -41,9 +41,12 @@ def _labelled(table: Table) -> dict[int, str]:
 
 
 def _hits(column: Column, pattern: str) -> Flags:
-    return column.rows_with(
-        pc.match_substring_regex(column.values, f"^({pattern}) ?:?$", ignore_case=True)
-    )
+    """Among the IDs of a large file, only those near its ends and those that repeat are tried."""
+    marks, tried = np.zeros(len(column.values), bool), column.counts > 1
+    tried[column.codes[:_END_ROWS]] = tried[column.codes[-_END_ROWS:]] = True
+    values = column.values.filter(tried)
+    marks[tried] = pc.match_substring_regex(values, f"^({pattern}) ?:?$", ignore_case=True)
+    return column.rows_with(marks)
 
 
 def _unlabelled_summaries(table: Table) -> list[int]:
@@ -60,7 +63,11 @@ def _unlabelled_summaries(table: Table) -> list[int]:
 
     def strange(column: Column, row: int) -> bool:
         value = number(column.cell(row).rstrip("% "))
-        if value is None or column.codes[row] in column.codes[:-_LAST_ROWS]:
+        if (
+            value is None
+            or column.counts[column.codes[row]]
+            > (column.codes[-_LAST_ROWS:] == column.codes[row]).sum()
+        ):
             return False
         return (
             value % 1 != 0

@@ -36,7 +36,10 @@ class Table:
         return [column.cell(row) for column in self.columns]
 
     def take(self, rows: Integers | Flags) -> "Table":
-        return replace(self, columns=[c.take(rows) for c in self.columns], rows=self.rows[rows])
+        places = np.arange(len(self.rows))[rows]
+        unbroken = len(places) and (np.diff(places) == 1).all()
+        span = slice(places[0], places[-1] + 1) if unbroken else places
+        return replace(self, columns=[c.take(span) for c in self.columns], rows=self.rows[span])
 
     def without(self, rows: "Iterable[int] | Integers", reason: str, receipt: Receipt) -> "Table":
         places = np.fromiter(rows, int)
@@ -103,7 +106,7 @@ def to_table(opened: Grid | str, choices: Choices, receipt: Receipt, header_word
 
     table = replace(whole.take(body), has_header=has_header)
     return table.with_columns(
-        replace(column, header=header, name=" ".join(header.split()) or f"(unnamed {place + 1})")
+        column.named(" ".join(header.split()) or f"(unnamed {place + 1})", header)
         for place, (header, column) in enumerate(zip(headers, table.columns, strict=True))
         if header or column.filled.any() or (not has_header and 0 < place < len(headers) - 1)
     )
@@ -170,7 +173,7 @@ def _furniture(
     if header is not None:
         again = np.flatnonzero(body)
         for column in whole.columns:
-            again = again[column.codes[again] == column.codes[header]]
+            again = again[column.codes.take(again) == column.codes[header]]
         yield again, "the header again"
     if filled.max() < 2 or not (body & (filled > 1)).any():
         return
