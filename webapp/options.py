@@ -1,11 +1,13 @@
 """Validation of options, the same for a page, the API and `--set`."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from rest_framework import serializers
 
+from analysis.cdm.mastery import USUAL_CUTS
 from analysis.names import fold
 from analysis.types import InputError, listed
 from webapp.imports import choices
@@ -94,10 +96,33 @@ class Positions(serializers.CharField):
         return f"{span[1]}-{span[2] or span[1]}"
 
 
+class Numbers(serializers.ListField):
+    """A few numbers, which on the command line are written "2,5"."""
+
+    child = serializers.FloatField(min_value=0.001, max_value=1e4)
+
+    def to_internal_value(self, data: Any) -> Any:
+        numbers = super().to_internal_value(data if isinstance(data, list | tuple) else re.split(r"[\s,;]+", str(data).strip()))
+        if not all(map(math.isfinite, numbers)):
+            raise serializers.ValidationError("A valid number is required.")
+        return numbers
+
+
 class RunOptions(Options):
     """What every kind of run takes."""
 
     seed = serializers.IntegerField(min_value=0, max_value=2**63 - 1, default=DEFAULT_SEED)
+
+
+class DiagnosisOptions(RunOptions):
+    """What every kind that gives mastery probabilities takes."""
+
+    cuts = Numbers(min_length=1, max_length=2, default=USUAL_CUTS)
+
+    def validate_cuts(self, cuts: list[float]) -> list[float]:
+        if not cuts[0] <= cuts[-1] < 1:
+            raise serializers.ValidationError("Give one probability, or two with the lower first.")
+        return [cuts[0], cuts[-1]]
 
 
 class FileOptions(Options):
@@ -133,6 +158,18 @@ class ExamineeOptions(Options):
 
     where = Pairs(child=Values(), default=dict)
     per = serializers.CharField(default="")
+
+
+class AcceptOptions(Options):
+    """Which of a run's suggestions to take over: "all", or their numbers."""
+
+    accept = serializers.JSONField(default="all")
+
+    def validate_accept(self, picks: Any) -> list[int] | None:
+        text = ",".join(map(str, picks)) if isinstance(picks, list) else str(picks).replace(" ", "")
+        if not re.fullmatch(r"all|[0-9]{1,6}(,[0-9]{1,6})*", text):
+            raise serializers.ValidationError('Choose at least one by its number, or "all".')
+        return None if text == "all" else sorted(set(map(int, text.split(","))))
 
 
 class LabelOptions(Options):

@@ -56,6 +56,7 @@ urlpatterns = [
     path("runs/<uuid:pk>/progress/", runs.progress, name="run-progress"),
     path("runs/<uuid:pk>/cancel/", runs.cancel, name="run-cancel"),
     path("runs/<uuid:pk>/again/", runs.again, name="run-again"),
+    path("runs/<uuid:pk>/accept/", runs.accept, name="run-accept"),
     path("runs/<uuid:pk>/correct/", items.correct, name="run-correct"),
     path("runs/<uuid:pk>/start/<slug:kind>/", runs.follow_up, name="run-follow-up"),
     path("runs/<uuid:pk>/tables/<slug:name>.<slug:extension>", runs.table, name="run-table"),

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from analysis.cdm.calibration import SMALL_SAMPLE, Calibration
+from analysis.cdm.mastery import WEAK_GAP
 from analysis.cdm.rules import RULES
 from analysis.cdm.selection import Selection
 from analysis.types import Flags, counted, listed
 
-WEAK_GAP = 0.30
 LOW_ACCURACY = 0.80
 _PRIOR_DOMINATES = 0.25
 _MANY_OMITTED = 0.10

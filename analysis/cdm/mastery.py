@@ -1,5 +1,6 @@
 """Tables about examinees and skills, for any diagnostic model that gives mastery probabilities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,11 @@ from analysis.cdm.selection import Selection
 from analysis.result import EXAMINEE
 from analysis.types import Flags, Floats, Integers
 
-NOT_YET_BELOW, MASTERED_ABOVE = 0.4, 0.6
+Cuts = Sequence[float]
+"""The probability below which a skill is not yet mastered, and that above which it likely is."""
+
+USUAL_CUTS = (0.4, 0.6)
+WEAK_GAP = 0.30
 STATUSES = ("likely mastered", "not sure", "not yet", "not assessed")
 
 
@@ -23,11 +28,9 @@ class Diagnoses:
     best_probability: Floats
 
 
-def status_of(mastery: Floats) -> Integers:
+def status_of(mastery: Floats, cuts: Cuts) -> Integers:
     """Indices into STATUSES."""
-    return np.select(
-        [mastery > MASTERED_ABOVE, mastery >= NOT_YET_BELOW, mastery < NOT_YET_BELOW], [0, 1, 2], 3
-    )
+    return np.select([mastery > cuts[1], mastery >= cuts[0], mastery < cuts[0]], [0, 1, 2], 3)
 
 
 def class_labels(classes: Integers) -> list[str]:
@@ -100,10 +103,10 @@ def examinee_tables(
     }
 
 
-def skill_table(data: Selection, mastery: pd.DataFrame, rates: Floats) -> pd.DataFrame:
+def skill_table(data: Selection, mastery: pd.DataFrame, rates: Floats, cuts: Cuts) -> pd.DataFrame:
     """Per skill: the model's mastery rate, counts by status, and the expected accuracy at .5."""
     values, skills = mastery.to_numpy(), list(mastery.columns)
-    status = status_of(values)
+    status = status_of(values, cuts)
     assessed = (status < 3).sum(axis=0)
     with np.errstate(invalid="ignore"):
         accuracy = np.nansum(np.maximum(values, 1 - values), axis=0) / assessed
@@ -122,6 +125,27 @@ def skill_table(data: Selection, mastery: pd.DataFrame, rates: Floats) -> pd.Dat
             "note": np.where(assessed == 0, "none of its items could be calibrated", ""),
         }
     )
+
+
+def item_table(data: Selection, non_masters: Floats, masters: Floats) -> pd.DataFrame:
+    """Every scored item, in the form's order, with its chance under none and all of its skills."""
+    full = data.full_qmatrix
+    fitted = pd.DataFrame(
+        {
+            "p_value": (data.answers == 1).sum(axis=0) / (data.answers >= 0).sum(axis=0),
+            "non_masters": non_masters,
+            "masters": masters,
+            "gap": masters - non_masters,
+        },
+        index=data.qmatrix.items,
+    )
+    table = fitted.reindex(full.items).rename_axis("item").reset_index()
+    table.insert(1, "skills", [", ".join(np.array(full.skills)[row > 0]) for row in full.entries])
+    table["weak"] = table["gap"] < WEAK_GAP
+    table["note"] = [
+        f"left out: {data.left_out[item]}" if item in data.left_out else "" for item in full.items
+    ]
+    return table
 
 
 def class_table(

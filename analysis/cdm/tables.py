@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.cdm.calibration import PRIOR_EXAMINEES, Calibration
-from analysis.cdm.findings import WEAK_GAP, caveats, findings, prior_dominates
+from analysis.cdm.findings import caveats, findings, prior_dominates
 from analysis.cdm.items import PRIOR_GUESS, PRIOR_SLIP
-from analysis.cdm.mastery import class_table, examinee_tables, skill_table
+from analysis.cdm.mastery import USUAL_CUTS, WEAK_GAP, Cuts, class_table, examinee_tables, item_table, skill_table
 from analysis.cdm.posterior import MOST_CELLS
 from analysis.cdm.rules import pattern_label
 from analysis.result import Result
@@ -17,7 +17,7 @@ from analysis.result import Result
 _BOUNDARY = 1e-4
 
 
-def describe(fit: Calibration) -> Result:
+def describe(fit: Calibration, cuts: Cuts = USUAL_CUTS) -> Result:
     """A fit that did not converge has no tables, so that nothing can be read off it."""
     classes, found = fit.structure.classes, fit.estimate
     if not found.converged:
@@ -25,11 +25,12 @@ def describe(fit: Calibration) -> Result:
         failure = f"The fit did not converge in {found.steps:,} steps, so there are no diagnoses."
         return Result(_summary(fit), [failure, advice], [failure], {})
     tables = examinee_tables(fit.data, classes, fit.diagnoses)
-    tables["skills"] = skill_table(fit.data, tables["mastery"], found.proportions @ classes)
+    tables["skills"] = skill_table(fit.data, tables["mastery"], found.proportions @ classes, cuts)
     tables["classes"] = class_table(
         fit.data.qmatrix.skills, classes, found.proportions, fit.diagnoses.best_class
     )
-    tables["items"] = _items(fit)
+    edges = fit.items.edges
+    tables["items"] = item_table(fit.data, found.success[edges[:-1]], found.success[edges[1:] - 1])
     tables["success_probabilities"], tables["parameters"] = _item_parameters(fit)
     tables["starts"] = pd.DataFrame(
         {
@@ -40,7 +41,8 @@ def describe(fit: Calibration) -> Result:
     if fit.items.prior_answers:
         tables["priors"] = _priors(fit)
     arrays = {"success": found.success, "proportions": found.proportions, "classes": classes}
-    return Result(_summary(fit), findings(fit, tables), caveats(fit, tables), tables, arrays)
+    summary = _summary(fit) | {"cuts": list(cuts)}
+    return Result(summary, findings(fit, tables), caveats(fit, tables), tables, arrays)
 
 
 def _summary(fit: Calibration) -> dict[str, Any]:
@@ -67,28 +69,6 @@ def _summary(fit: Calibration) -> dict[str, Any]:
         "provisional": prior_dominates(fit),
         "compute_seconds": fit.seconds,
     }
-
-
-def _items(fit: Calibration) -> pd.DataFrame:
-    """Every scored item, in the form's order."""
-    data, edges, full = fit.data, fit.items.edges, fit.data.full_qmatrix
-    none, every = fit.estimate.success[edges[:-1]], fit.estimate.success[edges[1:] - 1]
-    fitted = pd.DataFrame(
-        {
-            "p_value": (data.answers == 1).sum(axis=0) / (data.answers >= 0).sum(axis=0),
-            "non_masters": none,
-            "masters": every,
-            "gap": every - none,
-        },
-        index=data.qmatrix.items,
-    )
-    table = fitted.reindex(full.items).rename_axis("item").reset_index()
-    table.insert(1, "skills", [", ".join(np.array(full.skills)[row > 0]) for row in full.entries])
-    table["weak"] = table["gap"] < WEAK_GAP
-    table["note"] = [
-        f"left out: {data.left_out[item]}" if item in data.left_out else "" for item in full.items
-    ]
-    return table
 
 
 def _item_parameters(fit: Calibration) -> tuple[pd.DataFrame, pd.DataFrame]:

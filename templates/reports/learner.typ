@@ -48,7 +48,7 @@
   block(fill: rgb("f1f5f8"), inset: 11pt, radius: 4pt, width: 100%, {
     if learner.score != "" [Total score: *#learner.score* points] else [Not assessed: no answers were recorded.]
     if report.provisional {
-      par[These results are provisional, because few learners have taken this test so far.]
+      par[These results are provisional: the analysis of this test is not settled yet.]
     }
   })
 

@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from analysis.types import InputError
 from webapp import downloads
 from webapp.models import Administration, Run, visible
-from webapp.options import Options
+from webapp.options import AcceptOptions, Options
 from webapp.services import runs
 from webapp.views.base import fetch
 
@@ -89,6 +89,13 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     def cancel(self, request: Request, pk: str) -> Response:
         runs.cancel(self.get_object())
         return Response(_details(self.get_object()))
+
+    @action(detail=True, methods=["post"])
+    def accept(self, request: Request, pk: str) -> Response:
+        """Take over suggestions, such as a step-down's. The answer is the refit."""
+        run = self.get_object()
+        picks = AcceptOptions.clean(request.data)["accept"] or "all"
+        return Response(_details(runs.accept(run, picks, request.user)), 201)
 
     def table(self, request: Request, pk: str, name: str, extension: str) -> HttpResponse:
         rows = downloads.run_table(

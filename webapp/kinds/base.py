@@ -37,11 +37,20 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Section:
-    """One page of a result. `context` gets the run and the page's query parameters."""
+    """One page of a result. `context` gets the run and the page's query parameters.
+
+    The page exists only when the result has the table that it `needs`.
+    """
 
     label: str
     template: str
     context: Callable[[Stored, Mapping[str, Any]], dict[str, Any]]
+    needs: str = ""
+
+
+Revision = Callable[[Stored, Sequence[int] | None], tuple[QMatrix, dict[str, Any]]]
+"""From a run and the numbers of its accepted suggestions (None for all) to what a refit takes:
+the new Q-matrix and options."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class Kind:
     sections: dict[str, Section]
     tables: dict[str, str] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)
+    revise: Revision | None = None
     files: tuple[str, ...] = ()
     roles: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()

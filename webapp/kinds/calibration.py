@@ -13,14 +13,14 @@ from analysis.result import Result
 from analysis.types import Progress
 from webapp.kinds import charts, mastery_figures, mastery_pages
 from webapp.kinds.base import Inputs, Kind, Section
-from webapp.options import Choice, RunOptions
+from webapp.options import Choice, DiagnosisOptions
 from webapp.runs.snapshot import Snapshot
 from webapp.runs.stored import Stored
 
 _LONG_WORK = 5e8  # examinees times items times classes times starts: about a second
 
 
-class CalibrationOptions(RunOptions):
+class CalibrationOptions(DiagnosisOptions):
     model = Choice(RULES, default="gdina")
     monotone = serializers.BooleanField(default=True)
     structure = Choice(["auto", *STRUCTURES], default="auto")
@@ -34,12 +34,12 @@ def compute(
     from analysis.cdm.calibration import Options, calibrate, warm_up
     from analysis.cdm.tables import describe
 
-    settings = Options(**{name: value for name, value in options.items() if name != "seed"})
+    settings = Options(**{name: value for name, value in options.items() if name not in DiagnosisOptions.names()})
     responses = inputs.responses
     inputs.qmatrix.for_responses(responses)
     progress(0, "Loading the engine")
     warm_up(settings)
-    return describe(calibrate(responses, inputs.qmatrix, settings, rng, progress))
+    return describe(calibrate(responses, inputs.qmatrix, settings, rng, progress), options["cuts"])
 
 
 def _is_long(snapshot: Snapshot, examinees: int, options: Mapping[str, Any]) -> bool:
@@ -102,10 +102,10 @@ KIND = Kind(
     choices={"rules": RULES, "structures": STRUCTURES},
     sections={
         "skills": mastery_pages.SKILLS,
-        "items": Section("Items", "runs/calibration/items.html", _items),
+        "items": Section("Items", "runs/calibration/items.html", _items, "items"),
         "groups": mastery_pages.GROUPS,
         "examinees": mastery_pages.EXAMINEES,
-        "model": Section("Model", "runs/calibration/model.html", _model),
+        "model": Section("Model", "runs/calibration/model.html", _model, "starts"),
     },
     tables=mastery_pages.TABLES
     | {

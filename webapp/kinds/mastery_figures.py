@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from analysis.cdm.mastery import MASTERED_ABOVE, NOT_YET_BELOW, STATUSES, status_of
+from analysis.cdm.mastery import STATUSES, Cuts, status_of
 from webapp.kinds import charts
 from webapp.kinds.charts import Figure, axis, category_axis, figure, numbers, share_axis, texts
 
@@ -54,7 +54,7 @@ def statuses(skills: pd.DataFrame) -> Figure:
     )
 
 
-def distributions(mastery: pd.DataFrame) -> Figure:
+def distributions(mastery: pd.DataFrame, cuts: Cuts) -> Figure:
     """A histogram per skill, three to a row."""
     across = min(mastery.shape[1], 2 if mastery.shape[1] == 4 else 3)
     down = -(-mastery.shape[1] // across)
@@ -74,13 +74,13 @@ def distributions(mastery: pd.DataFrame) -> Figure:
                 "xaxis": f"x{number}",
                 "yaxis": f"y{number}",
                 "marker": {
-                    "color": [charts.STATUS_COLOURS[status] for status in status_of(middles)]
+                    "color": [charts.STATUS_COLOURS[status] for status in status_of(middles, cuts)]
                 },
                 "hovertemplate": "%{y:,} examinees near %{x:.2f}<extra></extra>",
             }
         )
         last_row = place >= mastery.shape[1] - across
-        ticks = [0, NOT_YET_BELOW, MASTERED_ABOVE, 1]
+        ticks = [0, *cuts, 1]
         layout[f"xaxis{number}"] = axis(
             "Probability of mastery" * last_row, range=[0, 1], tickvals=ticks, showgrid=False
         )

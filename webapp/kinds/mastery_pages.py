@@ -26,7 +26,7 @@ def _skills(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
         "skills": skills,
         "rates": figures.rates(skills),
         "statuses": figures.statuses(skills),
-        "distributions": figures.distributions(run.table("mastery")),
+        "distributions": figures.distributions(run.table("mastery"), run.summary["cuts"]),
         "classes": figures.classes(run.table("classes")),
     }
 
@@ -64,6 +64,7 @@ def _groups(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
 
 def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     mastery, profiles = run.table("mastery"), run.table("profiles")
+    cuts = run.summary["cuts"]
     people = run.roster[["id", "name"]].iloc[mastery.index]
     wanted = np.full(len(people), True)
     if search := query.get("search", "").strip():
@@ -71,7 +72,7 @@ def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
             [c.str.contains(search, case=False, regex=False) for _, c in people.items()]
         )
     if query.get("skill") in mastery and query.get("status") in STATUSES:
-        wanted &= status_of(mastery[query["skill"]].to_numpy()) == STATUSES.index(query["status"])
+        wanted &= status_of(mastery[query["skill"]].to_numpy(), cuts) == STATUSES.index(query["status"])
     page = Paginator(np.flatnonzero(wanted), _PAGE_ROWS).get_page(query.get("page"))
     places = list(page.object_list)
     probabilities = mastery.iloc[places].to_numpy()
@@ -81,7 +82,7 @@ def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
             **people.iloc[place].to_dict(),
             **profiles.iloc[place].to_dict(),
             "skills": [
-                (STATUSES[status], value) for status, value in zip(status_of(own), own, strict=True)
+                (STATUSES[status], value) for status, value in zip(status_of(own, cuts), own, strict=True)
             ],
         }
         for place, own in zip(places, probabilities, strict=True)
@@ -95,9 +96,9 @@ def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-SKILLS = Section("Skills", "runs/mastery/skills.html", _skills)
-GROUPS = Section("Groups", "runs/mastery/groups.html", _groups)
-EXAMINEES = Section("Examinees", "runs/mastery/examinees.html", _examinees)
+SKILLS = Section("Skills", "runs/mastery/skills.html", _skills, "mastery")
+GROUPS = Section("Groups", "runs/mastery/groups.html", _groups, "mastery")
+EXAMINEES = Section("Examinees", "runs/mastery/examinees.html", _examinees, "mastery")
 TABLES = {
     "mastery": "Each examinee's probability of mastering each skill; empty when not assessed",
     "profiles": "Each examinee's total score and most probable skill profile",

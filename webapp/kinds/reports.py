@@ -38,7 +38,7 @@ def render(run: Stored, snapshot: Snapshot, examinees: Sequence[int]) -> bytes:
     mastery, evidence = run.table("mastery").loc[keys], run.table("evidence").loc[keys]
     skills = run.table("skills")
     vague = (skills["accuracy"] < FEWEST_RIGHT_TO_REPORT).to_numpy()
-    statuses = np.array(STATUSES, object)[status_of(mastery.to_numpy())]
+    statuses = np.array(STATUSES, object)[status_of(mastery.to_numpy(), run.summary["cuts"])]
     statuses[vague & mastery.notna().to_numpy()] = "not reported"
     counts = evidence.to_numpy().reshape(len(keys), len(skills), -1).tolist()
     people, totals = run.roster.iloc[keys], run.table("profiles").loc[keys]
@@ -108,7 +108,7 @@ KIND = Kind(
     options=RunOptions,
     compute=compute,
     files=("learners.pdf",),
-    parents=("calibration",),
+    parents=("calibration", "fusion"),
     is_long=lambda _snapshot, examinees, _options: examinees > 500,
     sections={"reports": Section("Reports", "runs/reports/reports.html", lambda _run, _query: {})},
 )

@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
+from analysis.names import fold
 from analysis.types import InputError
 from webapp.imports.dataset import read_roster
-from webapp.kinds import find_kind
+from webapp.kinds import KINDS, find_kind
 from webapp.models import Administration, Run
-from webapp.options import ExamineeOptions
+from webapp.options import AcceptOptions, ExamineeOptions
 from webapp.runs.snapshot import Snapshot
 from webapp.runs.task import publish
-from webapp.services.forms import current_qmatrix
+from webapp.services.forms import current_qmatrix, save_qmatrix
 from webapp.storage import Folder
 
 
@@ -111,6 +113,22 @@ def again(run: Run, author: Any, options: Mapping[str, Any] | None = None) -> Ru
     assert run.data_version is not None
     source = list(run.parents.order_by("created")) or run.data_version.administration
     return submit(run.kind, source, options or run.options, author, {"where": run.inputs.where})[0]
+
+
+@transaction.atomic
+def accept(run: Run, picks: Any, author: Any) -> Run:
+    """Save the Q-matrix with the run's suggestions as a new version, and refit on it."""
+    revise = KINDS[run.kind].revise if run.kind in KINDS else None
+    if not revise or run.state != Run.FINISHED or not run.qmatrix_version:
+        raise InputError("This run makes no suggestions.")
+    if "the Q-matrix" in run.outdated:
+        raise InputError("The Q-matrix has changed since this run. Run it again, and accept the new suggestions.")
+    changed, options = revise(run.stored, AcceptOptions.clean({"accept": picks})["accept"])
+    whole = run.qmatrix_version.qmatrix
+    rows = {fold(item): row for item, row in zip(changed.items, changed.entries, strict=True)}
+    entries = np.array([rows.get(fold(item), row) for item, row in zip(whole.items, whole.entries, strict=True)])
+    save_qmatrix(run.form, replace(whole, entries=entries), author, run.qmatrix_version.number)
+    return again(run, author, options)
 
 
 def cancel(run: Run) -> None:

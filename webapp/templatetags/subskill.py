@@ -47,6 +47,16 @@ def probability(value: Any) -> str:
 
 
 @register.filter
+def option(value: Any) -> str:
+    """An option as one would type it."""
+    if isinstance(value, list | tuple):
+        return ", ".join(map(option, value))
+    if isinstance(value, bool) or value is None:
+        return {True: "true", False: "false", None: "auto"}[value]
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+@register.filter
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
     return table.to_dict("records")
 

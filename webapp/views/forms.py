@@ -69,7 +69,7 @@ def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
         "qmatrix": form.qmatrix_versions.first(),
         "qmatrix_problem": _qmatrix_problem(form),
         "screening": usable.filter(kind="item-analysis").first(),
-        "calibration": usable.filter(kind="calibration").first(),
+        "calibration": usable.filter(kind__in=["calibration", "fusion"]).first(),
         "runs": runs[:_RECENT_RUNS],
     }
     return render(request, "forms/overview.html", context)

@@ -90,11 +90,11 @@ def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
     if run.state != Run.FINISHED:
         return render(request, "runs/unfinished.html", context)
     result = run.stored
-    if result.summary.get("converged") is False:
+    available = ["", *result.table_names]
+    tabs = {name: each.label for name, each in kind.sections.items() if each.needs in available}
+    if not tabs:
         return render(request, "runs/unfinished.html", context | {"result": result})
-    tabs = {name: each.label for name, each in kind.sections.items()} | (
-        {"tables": "Downloads"} if result.table_names else {}
-    )
+    tabs |= {"tables": "Downloads"} if result.table_names else {}
     section = section or next(iter(tabs))
     if section not in tabs:
         raise Http404
@@ -138,6 +138,14 @@ def again(request: HttpRequest, pk: UUID) -> HttpResponse:
         raise Http404
     posted = posted_options(request, KINDS[run.kind].options)
     return redirect(runs.again(run, request.user, posted or None))
+
+
+@require_POST
+def accept(request: HttpRequest, pk: UUID) -> HttpResponse:
+    """Take over the ticked suggestions, or all, and refit."""
+    run = fetch(Run, request, pk)
+    picks = "all" if "all" in request.POST else ",".join(request.POST.getlist("accept")) or "none"
+    return redirect(runs.accept(run, picks, request.user))
 
 
 def table(request: HttpRequest, pk: UUID, name: str, extension: str) -> HttpResponse:

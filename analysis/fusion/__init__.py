@@ -1,0 +1,1 @@
+"""The Fusion model (Hartz, 2002), full and reduced."""

@@ -1,0 +1,1 @@
+"""Hamiltonian sampling and convergence diagnostics, for any smooth posterior."""
