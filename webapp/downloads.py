@@ -70,7 +70,7 @@ def learner_report(run: Run, examinee: int | str) -> HttpResponse:
     ids = run.stored.roster["id"]
     if isinstance(examinee, str):
         if not (found := ids.index[ids == examinee].tolist()):
-            raise InputError(f"No examinee has the ID {examinee}.")
+            raise InputError(f"No examinee has the ID {examinee}." if examinee else "Give an ID.")
         key = int(found[0])
     else:
         key = examinee

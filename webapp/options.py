@@ -102,7 +102,9 @@ class Numbers(serializers.ListField):
     child = serializers.FloatField(min_value=0.001, max_value=1e4)
 
     def to_internal_value(self, data: Any) -> Any:
-        numbers = super().to_internal_value(data if isinstance(data, list | tuple) else re.split(r"[\s,;]+", str(data).strip()))
+        numbers = super().to_internal_value(
+            data if isinstance(data, list) else re.split(r"[\s,;]+", str(data).strip())
+        )
         if not all(map(math.isfinite, numbers)):
             raise serializers.ValidationError("A valid number is required.")
         return numbers
@@ -117,7 +119,7 @@ class RunOptions(Options):
 class DiagnosisOptions(RunOptions):
     """What every kind that gives mastery probabilities takes."""
 
-    cuts = Numbers(min_length=1, max_length=2, default=USUAL_CUTS)
+    cuts = Numbers(min_length=1, max_length=2, default=lambda: list(USUAL_CUTS))
 
     def validate_cuts(self, cuts: list[float]) -> list[float]:
         if not cuts[0] <= cuts[-1] < 1:
@@ -133,6 +135,7 @@ class FileOptions(Options):
     delimiter = Choice(choices.DELIMITERS, required=False)
     header_row = serializers.IntegerField(min_value=0, required=False)
     ragged_rows = Choice(choices.RAGGED, required=False)
+    odd_rows = Choice(choices.ODD_ROWS, required=False)
     id_positions = Positions(required=False)
     name_positions = Positions(required=False)
     item_positions = Positions(required=False)

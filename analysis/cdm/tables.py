@@ -9,7 +9,15 @@ import pandas as pd
 from analysis.cdm.calibration import PRIOR_EXAMINEES, Calibration
 from analysis.cdm.findings import caveats, findings, prior_dominates
 from analysis.cdm.items import PRIOR_GUESS, PRIOR_SLIP
-from analysis.cdm.mastery import USUAL_CUTS, WEAK_GAP, Cuts, class_table, examinee_tables, item_table, skill_table
+from analysis.cdm.mastery import (
+    USUAL_CUTS,
+    WEAK_GAP,
+    Cuts,
+    class_table,
+    examinee_tables,
+    item_table,
+    skill_table,
+)
 from analysis.cdm.posterior import MOST_CELLS
 from analysis.cdm.rules import pattern_label
 from analysis.result import Result

@@ -36,7 +36,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Fusion:
-    """`thinned` holds parameter draws spread over all chains, and `proportions` the classes' shares."""
+    """`thinned` holds draws spread over all chains, and `proportions` the classes' shares."""
 
     options: Options
     data: Selection
@@ -66,25 +66,31 @@ def classify(posterior: Posterior, parameters: Parameters) -> Diagnoses:
     for _, joint in estep.posteriors(weights.ravel()):
         by_class = joint.reshape(len(joint), *weights.shape).sum(axis=1)
         parts.append((by_class @ classes, by_class.argmax(axis=1), by_class.max(axis=1)))
-    mastery, best, probability = (np.concatenate(each)[estep.pattern_of] for each in zip(*parts, strict=True))
+    mastery, best, probability = (
+        np.concatenate(each)[estep.pattern_of] for each in zip(*parts, strict=True)
+    )
     return Diagnoses(mastery.clip(0, 1), best, probability)
 
 
 def _model(data: Selection, options: Options) -> Model:
     items, skills = data.qmatrix.entries.shape
     if skills > MAX_SKILLS:
-        raise InputError(f"The Fusion model takes up to {MAX_SKILLS} skills, and the Q-matrix has {skills}.")
+        raise InputError(
+            f"The Fusion model takes up to {MAX_SKILLS} skills, and the Q-matrix has {skills}."
+        )
     if unknown := absent(options.without_c, data.responses.items):
         raise InputError(f"without_c names {listed(unknown)}, which is not an item.")
     complete = {fold(item) for item in options.without_c}
-    incomplete = np.array([options.residual and fold(item) not in complete for item in data.qmatrix.items])
-    # With fewer than three variables a factor is not identified, and says no more than a correlation.
+    incomplete = np.array(
+        [options.residual and fold(item) not in complete for item in data.qmatrix.items]
+    )
+    # With fewer than three variables a factor is not identified.
     free = options.structure == "free" or skills + incomplete.any() < 3
     model = Model(data.qmatrix.entries, incomplete, free, options.priors, options.scaling)
     if items * model.states > MOST_ITEM_STATES:
         raise InputError(
-            f"With {skills} skills this model can hold {MOST_ITEM_STATES // model.states:,} items, and "
-            f"there are {items:,}. Choose the reduced model, or fewer skills."
+            f"With {skills} skills this model can hold {MOST_ITEM_STATES // model.states:,} items,"
+            f" and there are {items:,}. Choose the reduced model, or fewer skills."
         )
     return model
 
@@ -101,17 +107,27 @@ def calibrate(
     model, answers = _model(data, options), data.answers
     right = (answers == 1).sum(axis=0) / (answers >= 0).sum(axis=0)
     posteriors = [Posterior(model, answers) for _ in range(options.chains)]
-    chains = [Chain(posterior, model.start(right, own), own) for posterior, own in zip(posteriors, rng.spawn(options.chains), strict=True)]
+    chains = [
+        Chain(posterior, model.start(right, own), own)
+        for posterior, own in zip(posteriors, rng.spawn(options.chains), strict=True)
+    ]
     threaded, scale = posteriors[0].estep.work > _THREADED_WORK, min(0.5, 3 / np.sqrt(len(answers)))
-    found = sample(chains, scale, model.constrain, options.time_limit, threaded, within(progress, 0, 0.92))
+    found = sample(
+        chains, scale, model.constrain, options.time_limit, threaded, within(progress, 0, 0.92)
+    )
 
     values = found.values.reshape(-1, found.values.shape[2])
     thinned = values[:: max(len(values) // _AVERAGED_DRAWS, 1)]
-    mastery, proportions = np.zeros((len(answers), model.classes.shape[1])), np.zeros(len(model.classes))
+    mastery, proportions = (
+        np.zeros((len(answers), model.classes.shape[1])),
+        np.zeros(len(model.classes)),
+    )
     for number, draw in enumerate(map(model.split, thinned)):
         progress(0.92 + 0.08 * number / len(thinned), "Diagnosing examinees")
         mastery += classify(posteriors[0], draw).mastery / len(thinned)
         proportions += state_weights(model, draw).sum(axis=0) / len(thinned)
     at_means = classify(posteriors[0], model.split(values.mean(axis=0)))
     diagnoses = Diagnoses(mastery.clip(0, 1), at_means.best_class, at_means.best_probability)
-    return Fusion(options, data, model, found, thinned, proportions, diagnoses, time.perf_counter() - began)
+    return Fusion(
+        options, data, model, found, thinned, proportions, diagnoses, time.perf_counter() - began
+    )

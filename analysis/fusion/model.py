@@ -8,6 +8,7 @@ where the data say little.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,10 +57,12 @@ class Model:
         self.item_of, self.skill_of = np.nonzero(entries)
         self.classes = profiles(skills)
         self.nodes = _nodes(len(self.incomplete), scaling)
-        self.structure: Structure = Free(skills, self.nodes) if free else HigherOrder(skills, self.nodes, priors.loading)
+        self.structure: Structure = (
+            Free(skills, self.nodes) if free else HigherOrder(skills, self.nodes, priors.loading)
+        )
         counts = [items, len(self.item_of), len(self.incomplete), skills]
         edges = np.cumsum([0, *counts, self.structure.ranges.shape[1]])
-        self.spans = [slice(a, b) for a, b in zip(edges[:-1], edges[1:], strict=True)]
+        self.spans = [slice(a, b) for a, b in pairwise(edges)]
         ranges = np.repeat([(0, 1), (0, 1), (0, LARGEST_C), (0, 1)], counts, axis=0).T
         low, high = np.hstack([ranges, self.structure.ranges])
         self.low, self.width = low, high - low
@@ -121,7 +124,9 @@ class Posterior:
         if len(model.incomplete):
             residual = model.residual_part(parameters.c, model.nodes)
             success = (residual[:, :, None] * success[:, None]).reshape(len(success), -1)
-        np.minimum(np.maximum(success, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY, out=chances[:, 1])
+        np.minimum(
+            np.maximum(success, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY, out=chances[:, 1]
+        )
         np.subtract(1, chances[:, 1], out=chances[:, 0])
         return residual
 
@@ -137,11 +142,15 @@ class Posterior:
         by_c = parameters.c
         if len(model.incomplete):
             by_log = by_log.reshape(len(by_log), *weights.shape)
-            by_c = model.scaling * (by_log.sum(axis=2) * (1 - residual)).sum(axis=1)[model.incomplete]
+            by_c = (
+                model.scaling * (by_log.sum(axis=2) * (1 - residual)).sum(axis=1)[model.incomplete]
+            )
             by_log = by_log.sum(axis=1)
         by_easiness, by_links = backward(expected.state_counts.reshape(weights.shape))
         by_r = (by_log @ model.lacks.T)[model.item_of, model.skill_of] / parameters.r
-        gradient = np.concatenate((by_log.sum(axis=1) / parameters.pi, by_r, by_c, by_easiness, by_links))
+        gradient = np.concatenate(
+            (by_log.sum(axis=1) / parameters.pi, by_r, by_c, by_easiness, by_links)
+        )
         slope = density(position)
         gradient *= model.width * slope
         gradient[model.spans[3]] = by_easiness

@@ -27,7 +27,9 @@ def _meaning(parameter: str, skill: str, mean: float, residual: bool) -> str:
         case "pi":
             return f"With all of its skills, {percent(mean)} succeed{' at most' * residual}"
         case "r":
-            weight = "matters a lot" if mean < 0.5 else "matters" if mean < 0.9 else "hardly matters"
+            weight = (
+                "matters a lot" if mean < 0.5 else "matters" if mean < 0.9 else "hardly matters"
+            )
             return f"Lacking {skill} leaves {percent(mean)} of that chance: it {weight}"
         case "c":
             extent = "much" if mean < 1 else "somewhat" if mean < 2 else "little"
@@ -49,13 +51,22 @@ def parameter_table(fit: Fusion) -> pd.DataFrame:
     rows += [("rate", "", skill) for skill in skills]
     if isinstance(model.structure, Free):
         pairs = zip(*model.structure.lower, strict=True)
-        rows += [("partial correlation", "", f"{variables[b]} with {variables[a]}") for a, b in pairs]
+        rows += [
+            ("partial correlation", "", f"{variables[b]} with {variables[a]}") for a, b in pairs
+        ]
     else:
         rows += [("loading", "", variable) for variable in variables]
-    table = pd.DataFrame(rows, columns=["parameter", "item", "skill"]).assign(**_described(fit.sample.values))
+    table = pd.DataFrame(rows, columns=["parameter", "item", "skill"]).assign(
+        **_described(fit.sample.values)
+    )
     with_c = {items[j] for j in model.incomplete}
-    table["meaning"] = [_meaning(*row[::2], mean, row[1] in with_c) for row, mean in zip(rows, table["mean"], strict=True)]
-    table["name"] = [f"{_SYMBOLS.get(kind, kind)}: {', '.join(filter(None, names))}" for kind, *names in rows]
+    table["meaning"] = [
+        _meaning(*row[::2], mean, row[1] in with_c)
+        for row, mean in zip(rows, table["mean"], strict=True)
+    ]
+    table["name"] = [
+        f"{_SYMBOLS.get(kind, kind)}: {', '.join(filter(None, names))}" for kind, *names in rows
+    ]
     return table
 
 
@@ -63,20 +74,32 @@ def correlation_table(fit: Fusion) -> pd.DataFrame:
     """Tetrachoric between skills, and biserial with the residual ability."""
     variables = np.array(_variables(fit))
     first, second = np.triu_indices(len(variables), 1)
-    draws = fit.model.structure.correlations(fit.model.split(fit.sample.values).links)[..., first, second]
-    return pd.DataFrame({"skill": variables[first], "other_skill": variables[second], **_described(draws)})
+    draws = fit.model.structure.correlations(fit.model.split(fit.sample.values).links)[
+        ..., first, second
+    ]
+    return pd.DataFrame(
+        {"skill": variables[first], "other_skill": variables[second], **_described(draws)}
+    )
 
 
 def prior_table(fit: Fusion) -> pd.DataFrame:
     def beta(shape: tuple[float, float], span: str) -> str:
-        return f"{'uniform' if shape == (1, 1) else f'Beta({shape[0]:g}, {shape[1]:g})'} from {span}"
+        return (
+            f"{'uniform' if shape == (1, 1) else f'Beta({shape[0]:g}, {shape[1]:g})'} from {span}"
+        )
 
     priors, residual = fit.options.priors, bool(len(fit.model.incomplete))
     rows = [("pi*", beta(priors.pi, "0 to 1")), ("r*", beta(priors.r, "0 to 1"))]
     rows += [("c", beta(priors.c, "0 to 3"))] * residual
     rows += [("mastery rate", beta(priors.rate, "0 to 1"))]
     if isinstance(fit.model.structure, Free):
-        rows += [("correlations", "uniform over all correlation matrices" + ", those of the residual ability positive" * residual)]
+        rows += [
+            (
+                "correlations",
+                "uniform over all correlation matrices"
+                + ", those of the residual ability positive" * residual,
+            )
+        ]
     else:
         rows += [("loading of a skill", beta(priors.loading, ".1 to .95"))]
         rows += [("loading of the residual ability", beta(priors.loading, ".1 to .9"))] * residual

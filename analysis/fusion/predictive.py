@@ -32,10 +32,18 @@ def _banded(observed: Floats, replicated: Floats) -> dict[str, Floats]:
     with np.errstate(invalid="ignore"):
         mean = np.where(known, replicated, 0).sum(axis=0) / known.sum(axis=0)
     low, high = np.quantile(np.where(known, replicated, mean), BAND, axis=0)
-    return {"observed": observed, "predicted": mean, "low": low, "high": high, "outside": (observed < low) | (observed > high)}
+    return {
+        "observed": observed,
+        "predicted": mean,
+        "low": low,
+        "high": high,
+        "outside": (observed < low) | (observed > high),
+    }
 
 
-def predictive_tables(fit: Fusion, rng: np.random.Generator, progress: Progress) -> dict[str, pd.DataFrame]:
+def predictive_tables(
+    fit: Fusion, rng: np.random.Generator, progress: Progress
+) -> dict[str, pd.DataFrame]:
     """Observed statistics beside those of data replicated with the same missing responses."""
     answers = fit.data.answers[:: -(-len(fit.data.answers) // _MOST_EXAMINEES)]
     seen = (answers >= 0).astype(np.float32)
@@ -50,14 +58,23 @@ def predictive_tables(fit: Fusion, rng: np.random.Generator, progress: Progress)
 
     items, given = np.array(fit.data.qmatrix.items), np.maximum(seen.sum(axis=0), 1)
     first, second = np.triu_indices(len(pairs), 1)
-    pair_fit = pd.DataFrame({"item": items[first], "other_item": items[second], **_banded(observed[1], correlations)})
+    pair_fit = pd.DataFrame(
+        {"item": items[first], "other_item": items[second], **_banded(observed[1], correlations)}
+    )
     unknown = pair_fit["observed"].isna() | pair_fit["predicted"].isna()
-    pair_fit["note"] = np.where(unknown, "too few examinees took both, or their answers do not vary", "")
+    pair_fit["note"] = np.where(
+        unknown, "too few examinees took both, or their answers do not vary", ""
+    )
     item_fit = pd.DataFrame({"item": items, **_banded(observed[0] / given, rights / given)})
     return {
         "item_fit": item_fit.iloc[np.argsort(fit.data.columns)].reset_index(drop=True),
         "pair_fit": pair_fit,
-        "score_fit": pd.DataFrame({"total": np.arange(len(items) + 1), **_banded(observed[2] / len(answers), totals / len(answers))}),
+        "score_fit": pd.DataFrame(
+            {
+                "total": np.arange(len(items) + 1),
+                **_banded(observed[2] / len(answers), totals / len(answers)),
+            }
+        ),
     }
 
 
@@ -72,9 +89,13 @@ def classification_table(fit: Fusion, rng: np.random.Generator) -> pd.DataFrame:
     skills, chances = draw_examinees(fit.model, fit.means, _SIMULATED_EXAMINEES, rng)
     missing = fit.data.answers[rng.integers(len(fit.data.answers), size=len(skills))] < 0
     sittings = (np.where(missing, -1, draw_answers(chances, rng)) for _ in range(2))
-    found = [classify(Posterior(fit.model, answers), fit.means).mastery > 0.5 for answers in sittings]
+    found = [
+        classify(Posterior(fit.model, answers), fit.means).mastery > 0.5 for answers in sittings
+    ]
     bits = 1 << np.arange(skills.shape[1])
-    truth, first, second = (np.column_stack([each, each @ bits]).T for each in (skills, *found))
+    truth, first, second = (
+        np.column_stack([each, each.astype(int) @ bits]).T for each in (skills, *found)
+    )
     table = pd.DataFrame(
         {
             "skill": [*fit.data.qmatrix.skills, "(whole profile)"],
@@ -84,4 +105,6 @@ def classification_table(fit: Fusion, rng: np.random.Generator) -> pd.DataFrame:
             "consistency_kappa": list(map(_kappa, first, second)),
         }
     )
-    return table.assign(note=np.where(table.isna().any(axis=1), "no kappa: everyone is classified alike", ""))
+    return table.assign(
+        note=np.where(table.isna().any(axis=1), "no kappa: everyone is classified alike", "")
+    )

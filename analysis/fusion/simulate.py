@@ -7,7 +7,9 @@ from analysis.fusion.model import Model, Parameters
 from analysis.types import Floats, Integers
 
 
-def draw_examinees(model: Model, parameters: Parameters, count: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+def draw_examinees(
+    model: Model, parameters: Parameters, count: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
     """Their skills, (examinees, skills), and their chances of success, (examinees, items)."""
     root = np.linalg.cholesky(model.structure.correlations(parameters.links))
     latent = rng.standard_normal((count, len(root))) @ root.T

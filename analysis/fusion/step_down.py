@@ -21,24 +21,52 @@ def step_down(fit: Fusion) -> pd.DataFrame:
     model, means, q = fit.model, fit.means, fit.data.qmatrix
     spreads, weights = model.split(fit.sample.values.std(axis=(0, 1))), state_weights(model, means)
     lacking = model.lacks * weights.sum(axis=0)
-    among_non_masters = (class_chances(fit) @ lacking.T / lacking.sum(axis=1))[model.item_of, model.skill_of]
+    among_non_masters = (class_chances(fit) @ lacking.T / lacking.sum(axis=1))[
+        model.item_of, model.skill_of
+    ]
     changes = among_non_masters / means.r * (1 - means.r - spreads.r).clip(0)
 
     rows, entries = [], model.entries.copy()
     for entry in np.argsort(-means.r):
         item, skill, mean = model.item_of[entry], model.skill_of[entry], means.r[entry]
-        if (changes[entry] < CLOSE or mean > WEAK_R) and entries[item].sum() > 1 and entries[:, skill].sum() > 1:
+        if (
+            (changes[entry] < CLOSE or mean > WEAK_R)
+            and entries[item].sum() > 1
+            and entries[:, skill].sum() > 1
+        ):
             entries[item, skill] = 0
             reason = f"lacking {q.skills[skill]} hardly lowers the chance of success"
-            rows.append((q.items[item], "r", q.skills[skill], mean, spreads.r[entry], changes[entry], reason))
+            rows.append(
+                (
+                    q.items[item],
+                    "r",
+                    q.skills[skill],
+                    mean,
+                    spreads.r[entry],
+                    changes[entry],
+                    reason,
+                )
+            )
 
     by_node = model.skill_part(means) @ weights.T
     raised = model.residual_part(np.minimum(means.c + spreads.c, LARGEST_C), model.nodes)
     changes = (by_node * (1 - raised)).sum(axis=1)[model.incomplete]
     for place in np.flatnonzero(changes < CLOSE):
         reason = "the residual ability hardly affects this item"
-        rows.append((q.items[model.incomplete[place]], "c", "", means.c[place], spreads.c[place], changes[place], reason))
-    table = pd.DataFrame(rows, columns=_COLUMNS).astype(dict.fromkeys(["mean", "sd", "change"], float))
+        rows.append(
+            (
+                q.items[model.incomplete[place]],
+                "c",
+                "",
+                means.c[place],
+                spreads.c[place],
+                changes[place],
+                reason,
+            )
+        )
+    table = pd.DataFrame(rows, columns=_COLUMNS).astype(
+        dict.fromkeys(["mean", "sd", "change"], float)
+    )
     table.insert(0, "number", np.arange(len(table)) + 1)
     return table
 
@@ -48,7 +76,7 @@ def _relative_variance(values: Floats, weights: Floats) -> Floats:
 
 
 def absorbed_items(fit: Fusion) -> list[str]:
-    """The items whose chance of success varies more with the residual ability than with the skills."""
+    """The items whose chance varies more with the residual ability than with the skills."""
     model, means = fit.model, fit.means
     weights = state_weights(model, means)
     by_skills = _relative_variance(model.skill_part(means), weights.sum(axis=0))

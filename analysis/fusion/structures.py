@@ -70,7 +70,9 @@ class HigherOrder:
             by_loading = (by_z * (factor + z * (loadings * unique))).sum(axis=0)
             if self.residual:
                 surplus = grid * (ratios @ given_factor.T - counts.sum())
-                slope = (self.products * (1 + rho * rho) - rho * self.squares) / (1 - rho * rho) ** 2
+                slope = (self.products * (1 + rho * rho) - rho * self.squares) / (
+                    1 - rho * rho
+                ) ** 2
                 by_loading = np.concatenate(([(surplus * slope).sum()], by_loading))
             return by_z.sum(axis=0), by_loading
 
@@ -97,7 +99,7 @@ class Free:
         self.ranges = np.array([np.where(first, 0.01, -0.99), np.full(len(first), 0.99)])
         self.shapes = np.tile(np.where(first, 1.0, (self.size - self.lower[1]) / 2), (2, 1))
         self.nodes, self.node_weights = nodes, density(nodes) / density(nodes).sum()
-        self.points = _lattice(len(nodes), 29 if self.residual else 127, skills)
+        self.points = _lattice(len(nodes), 43 if self.residual else 127, skills)
 
     def _cholesky(self, links: Floats) -> tuple[Floats, Floats, Floats]:
         """The factor, the partial correlations as a matrix, and what multiplies each of them."""
@@ -122,7 +124,9 @@ class Free:
             z = means[0] / own[skill, skill]
             has = ndtr(z).clip(_TINY, 1 - _TINY)
             sides = np.stack((1 - has, has)) * np.ones(points)
-            errors = _SIGNS * ndtri(sides * self.points[skill]) if skill + 1 < self.skills else sides
+            errors = (
+                _SIGNS * ndtri(sides * self.points[skill]) if skill + 1 < self.skills else sides
+            )
             tape.append((z, sides, errors))
             mass = (mass * sides).reshape(-1, nodes, points)
             moved = means[1:, None] + own[skill + 1 :, skill, None, None, None, None] * errors
@@ -139,12 +143,17 @@ class Free:
                 flow, by_means = flow.reshape(sides.shape), by_means.reshape(-1, *sides.shape)
                 by_sides = flow / sides
                 if len(by_means):
-                    by_own[skill + 1 :, skill] = by_means.reshape(len(by_means), -1) @ errors.ravel()
+                    by_own[skill + 1 :, skill] = (
+                        by_means.reshape(len(by_means), -1) @ errors.ravel()
+                    )
                     by_errors = np.tensordot(own[skill + 1 :, skill], by_means, 1)
                     by_sides += by_errors * _SIGNS * self.points[skill] / density(errors)
                 by_mean = (by_sides[1] - by_sides[0]) * density(z) / own[skill, skill]
                 by_own[skill, skill] = -(by_mean * z).sum()
-                flow, by_means = flow.sum(axis=0), np.concatenate((by_mean[None], by_means.sum(axis=1)))
+                flow, by_means = (
+                    flow.sum(axis=0),
+                    np.concatenate((by_mean[None], by_means.sum(axis=1))),
+                )
             per_node = by_means.sum(axis=(1, 3))
             if self.residual:
                 by_factor[1:, 0] = per_node @ self.nodes
@@ -164,7 +173,9 @@ def _lattice(nodes: int, points: int, dimensions: int) -> Floats:
 
     Its generator is the one with the least worst-case error for smooth periodic functions.
     """
-    powers = np.array([[pow(base, power, points) for power in range(dimensions)] for base in range(1, points)])
+    powers = np.array(
+        [[pow(base, power, points) for power in range(dimensions)] for base in range(1, points)]
+    )
     lattices = powers[:, :, None] * np.arange(points) % points / points
     error = (1 + 2 * (lattices**2 - lattices + 1 / 6)).prod(axis=1).sum(axis=1)
     shifts = np.random.default_rng(0).integers(0, points, (dimensions, nodes, 1))

@@ -6,7 +6,14 @@ import numpy as np
 import pandas as pd
 
 from analysis.cdm.findings import data_caveats, mastery_finding, percent
-from analysis.cdm.mastery import WEAK_GAP, Cuts, class_table, examinee_tables, item_table, skill_table
+from analysis.cdm.mastery import (
+    WEAK_GAP,
+    Cuts,
+    class_table,
+    examinee_tables,
+    item_table,
+    skill_table,
+)
 from analysis.fusion.calibration import Fusion
 from analysis.fusion.masters import class_chances, item_masters, person_fit, polyserial
 from analysis.fusion.parameters import correlation_table, parameter_table, prior_table
@@ -20,21 +27,34 @@ from analysis.types import Progress, counted, listed, no_progress
 _MISFIT_SHARE, _LARGE_RESIDUAL = 0.15, 0.025
 
 
-def describe(fit: Fusion, cuts: Cuts, rng: np.random.Generator, progress: Progress = no_progress) -> Result:
+def describe(
+    fit: Fusion, cuts: Cuts, rng: np.random.Generator, progress: Progress = no_progress
+) -> Result:
     """Chains that plainly disagree give their diagnostics, and nothing that looks like a result."""
     parameters, summary = parameter_table(fit), _summary(fit)
-    tables = {"convergence": convergence_table(fit.sample, list(parameters["name"])), "priors": prior_table(fit)}
-    arrays = {"draws": fit.sample.values.astype(np.float32), "names": parameters["name"].to_numpy(str)}
+    tables = {
+        "convergence": convergence_table(fit.sample, list(parameters["name"])),
+        "priors": prior_table(fit),
+    }
+    arrays = {
+        "draws": fit.sample.values.astype(np.float32),
+        "names": parameters["name"].to_numpy(str),
+    }
     convergence = convergence_sentence(fit.sample, fit.options.time_limit)
     if not fit.sample.mixing.max_rhat < UNUSABLE_RHAT:
-        advice = "There are no diagnoses. Raise the time limit, or choose the reduced model or fewer skills."
+        advice = (
+            "There are no diagnoses. Raise the time limit, or choose the reduced model or fewer"
+            " skills."
+        )
         return Result(summary, [convergence, advice], [convergence], tables, arrays)
 
     data, classes, chances = fit.data, fit.model.classes, class_chances(fit)
     tables |= examinee_tables(data, classes, fit.diagnoses)
     tables |= {
         "skills": skill_table(data, tables["mastery"], fit.means.rates, cuts),
-        "classes": class_table(data.qmatrix.skills, classes, fit.proportions, fit.diagnoses.best_class),
+        "classes": class_table(
+            data.qmatrix.skills, classes, fit.proportions, fit.diagnoses.best_class
+        ),
         "items": item_table(data, chances[:, 0], chances[:, -1]),
         "parameters": parameters,
         "correlations": correlation_table(fit),
@@ -55,7 +75,13 @@ def describe(fit: Fusion, cuts: Cuts, rng: np.random.Generator, progress: Progre
         "mean_pair_residual": (pairs["observed"] - pairs["predicted"]).abs().mean(),
         "misfitting_examinees": int(tables["person_fit"]["flagged"].sum()),
     }
-    return Result(summary, _findings(fit, summary, tables, convergence), _caveats(fit, summary, tables, convergence), tables, arrays)
+    return Result(
+        summary,
+        _findings(fit, summary, tables, convergence),
+        _caveats(fit, summary, tables, convergence),
+        tables,
+        arrays,
+    )
 
 
 def _summary(fit: Fusion) -> dict[str, Any]:
@@ -80,12 +106,17 @@ def _summary(fit: Fusion) -> dict[str, Any]:
     }
 
 
-def _findings(fit: Fusion, summary: dict[str, Any], tables: dict[str, pd.DataFrame], convergence: str) -> list[str]:
+def _findings(
+    fit: Fusion, summary: dict[str, Any], tables: dict[str, pd.DataFrame], convergence: str
+) -> list[str]:
     accuracy = tables["classification"]["accuracy"][:-1]
     span = " to ".join(dict.fromkeys(map(percent, (accuracy.min(), accuracy.max()))))
     sentences = [
-        f"The {'full' if summary['residual'] else 'reduced'} Fusion model was fitted to "
-        f"{counted(summary['assessed'], 'examinee')} and {counted(summary['items'], 'item')}. {mastery_finding(tables['skills'])}",
+        (
+            f"The {'full' if summary['residual'] else 'reduced'} Fusion model was fitted to"
+            f" {counted(summary['assessed'], 'examinee')} and {counted(summary['items'], 'item')}."
+            f" {mastery_finding(tables['skills'])}"
+        ),
         f"{convergence} If the model holds, {span} of the decisions on a skill are right.",
     ]
     if idle := len(tables["step_down"]):
@@ -93,31 +124,44 @@ def _findings(fit: Fusion, summary: dict[str, Any], tables: dict[str, pd.DataFra
     return sentences
 
 
-def _caveats(fit: Fusion, summary: dict[str, Any], tables: dict[str, pd.DataFrame], convergence: str) -> list[str]:
+def _caveats(
+    fit: Fusion, summary: dict[str, Any], tables: dict[str, pd.DataFrame], convergence: str
+) -> list[str]:
     notes, items = [], summary["items"]
     if not fit.sample.converged:
-        notes.append(f"These results are provisional. {convergence} Run it again with a higher limit.")
+        notes.append(
+            f"These results are provisional. {convergence} Run it again with a higher limit."
+        )
     if summary["divergences"] > 0.01 * summary["chains"] * summary["draws"]:
-        notes.append(f"{summary['divergences']:,} trajectories diverged, so the intervals may be too narrow.")
+        notes.append(
+            f"{summary['divergences']:,} trajectories diverged, so the intervals may be too narrow."
+        )
     if summary["assessed"] < 2 * summary["parameters"]:
         notes.append(
-            f"The priors dominate: {counted(summary['assessed'], 'examinee')} inform {summary['parameters']} "
-            "parameters. Treat the diagnoses as provisional, and calibrate again with more examinees."
+            f"The priors dominate: {counted(summary['assessed'], 'examinee')} inform"
+            f" {summary['parameters']} parameters. Treat the diagnoses as provisional, and"
+            " calibrate again with more examinees."
         )
     absorbed = absorbed_items(fit)
     if len(absorbed) > items / 3:
         notes.append(
-            f"The residual ability is absorbing the skills: it matters more than they do on {len(absorbed)} of {items} "
-            f"items ({listed(absorbed)}). The test may measure one thing, or the Q-matrix may miss a skill. "
-            "Compare the reduced model."
+            "The residual ability is absorbing the skills: it matters more than they do on"
+            f" {len(absorbed)} of {items} items ({listed(absorbed)}). The test may measure one"
+            " thing, or the Q-matrix may miss a skill. Compare the reduced model."
         )
     elif summary["residual"] and np.mean(fit.means.c > 2) >= 0.8:
-        notes.append("The data give little support to the residual ability: most c are above 2. The reduced model is likely enough.")
+        notes.append(
+            "The data give little support to the residual ability: most c are above 2. The reduced"
+            " model is likely enough."
+        )
     if summary["pairs_outside"] > _MISFIT_SHARE and summary["mean_pair_residual"] > _LARGE_RESIDUAL:
         notes.append(
-            f"The model misses how items go together: {summary['pairs_outside']:.0%} of item-pair correlations lie "
-            f"outside their 95% bands, and are off by {summary['mean_pair_residual']:.3f} on average."
+            f"The model misses how items go together: {summary['pairs_outside']:.0%} of item-pair"
+            " correlations lie outside their 95% bands, and are off by"
+            f" {summary['mean_pair_residual']:.3f} on average."
         )
     if np.isnan(summary["polyserial"]):
-        notes.append("There is no polyserial correlation, because everyone has the same number of skills.")
+        notes.append(
+            "There is no polyserial correlation, because everyone has the same number of skills."
+        )
     return notes + data_caveats(fit.data, tables)

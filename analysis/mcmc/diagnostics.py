@@ -40,7 +40,9 @@ def _normal_scores(series: Floats) -> Floats:
     order, places = flat.argsort(axis=1), np.arange(flat.shape[1])
     rises = np.diff(np.take_along_axis(flat, order, axis=1), prepend=-np.inf, append=np.inf) > 0
     first = np.maximum.accumulate(places * rises[:, :-1], axis=1)
-    last = np.minimum.accumulate(np.where(rises[:, 1:], places, len(places))[:, ::-1], axis=1)[:, ::-1]
+    last = np.minimum.accumulate(np.where(rises[:, 1:], places, len(places))[:, ::-1], axis=1)[
+        :, ::-1
+    ]
     quantiles = ndtri((np.arange(2 * len(places)) / 2 + 1 - 3 / 8) / (len(places) + 1 / 4))
     scores = np.empty_like(flat)
     np.put_along_axis(scores, order, quantiles[first + last], axis=1)

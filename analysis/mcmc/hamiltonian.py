@@ -35,7 +35,10 @@ def fit_metric(draws: Floats, gradients: Floats, dense: bool) -> Metric:
     if not dense:
         return Metric(np.diag(scale), 2.0)
     ridge = np.eye(len(scale)) * min(1.0, 0.02 + (len(scale) / len(draws)) ** 2 / 4)
-    spread, slope = np.cov(draws.T / scale[:, None]) + ridge, np.cov(gradients.T * scale[:, None]) + ridge
+    spread, slope = (
+        np.cov(draws.T / scale[:, None]) + ridge,
+        np.cov(gradients.T * scale[:, None]) + ridge,
+    )
     half, inverse_half = _power(slope, 0.5), _power(slope, -0.5)
     covariance = inverse_half @ _power(half @ spread @ half, 0.5) @ inverse_half
     whitening = _power(covariance, -0.5)
@@ -63,7 +66,9 @@ class Chain:
             acceptance = self._transition(metric, tick)
             kept[:, draw] = self.position, self.gradient
             if tune:
-                self.step_size *= math.exp(2 * (acceptance - _TARGET_ACCEPTANCE) / (draw + 2) ** 0.6)
+                self.step_size *= math.exp(
+                    2 * (acceptance - _TARGET_ACCEPTANCE) / (draw + 2) ** 0.6
+                )
                 logs.append(math.log(self.step_size))
         if tune:
             self.step_size, self.divergences = math.exp(np.mean(logs[count // 2 :])), 0
@@ -85,7 +90,7 @@ class Chain:
                 self.divergences += 1
                 return 0.0
             momentum += gradient @ root if step < steps - 1 else gradient @ root / 2
-        acceptance = math.exp(min(0.0, energy + value - momentum @ momentum / 2))
+        acceptance = math.exp(min(0.0, float(energy + value - momentum @ momentum / 2)))
         if self.rng.random() < acceptance:
             self.position, self.value, self.gradient = position, value, gradient
         return acceptance

@@ -91,7 +91,9 @@ def sample(
     runner = _Runner(chains, threaded, time.perf_counter() + seconds)
 
     def announce(share: float, step: str) -> None:
-        runner.report = lambda: progress(max(share, 1 - (runner.deadline - time.perf_counter()) / seconds), step)
+        runner.report = lambda: progress(
+            max(share, 1 - (runner.deadline - time.perf_counter()) / seconds), step
+        )
 
     kept: list[Floats] = []
     try:
@@ -120,11 +122,12 @@ def sample(
 
 def _warm_up(runner: _Runner, scale: float, announce: Callable[[float, str], None]) -> Metric:
     size = len(runner.chains[0].position)
-    metric, earlier = Metric(np.eye(size) * scale, 2.0), np.empty((2, 0, size))
+    metric = Metric(np.eye(size) * scale, 2.0)
+    earlier: Floats = np.empty((2, 0, size))
     for number, count in enumerate(_WINDOWS):
         announce(0.25 * sum(_WINDOWS[:number]) / WARM_UP, "Warming up the chains")
         window = runner.advance(metric, count, tune=True)
-        # The first windows begin far out, so only their second halves say what the posterior is like.
+        # The first windows begin far out, so only their second halves count.
         window = window[:, :, count // 2 * (number < 2) :].reshape(2, -1, size)
         pooled = np.concatenate([earlier, window], axis=1) if number > 2 else window
         metric, earlier = fit_metric(pooled[0], pooled[1], dense=number >= 2), window
@@ -136,8 +139,12 @@ def _warm_up(runner: _Runner, scale: float, announce: Callable[[float, str], Non
     return metric
 
 
-def _summarise(kept: list[Floats], chains: Sequence[Chain], reported: Callable[[Floats], Floats]) -> Sample:
+def _summarise(
+    kept: list[Floats], chains: Sequence[Chain], reported: Callable[[Floats], Floats]
+) -> Sample:
     draws = np.concatenate(kept, axis=1)
     values = reported(draws)
     divergences = sum(chain.divergences for chain in chains)
-    return Sample(draws, values, mixing(values), divergences, sum(c.gradients_taken for c in chains))
+    return Sample(
+        draws, values, mixing(values), divergences, sum(c.gradients_taken for c in chains)
+    )

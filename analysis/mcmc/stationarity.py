@@ -22,7 +22,9 @@ def spectrum_at_zero(series: Floats) -> Floats:
     for order in range(1, min(length - 2, int(10 * math.log10(length))) + 1):
         predicted = (coefficients * covariance[..., order - 1 : 0 : -1]).sum(axis=-1)
         partial = ((covariance[..., order] - predicted) / variance)[..., None]
-        coefficients = np.concatenate([coefficients - partial * coefficients[..., ::-1], partial], axis=-1)
+        coefficients = np.concatenate(
+            [coefficients - partial * coefficients[..., ::-1], partial], axis=-1
+        )
         variance = variance * (1 - partial[..., 0] ** 2)
         score = length * np.log(variance) + 2 * order
         own = variance * length / (length - order - 1) / (1 - coefficients.sum(axis=-1)) ** 2
@@ -74,4 +76,10 @@ def heidelberger_welch(series: Floats) -> HeidelbergerWelch:
         start[passed], mean[passed] = first + 1, kept.mean(axis=-1)
         halfwidth[passed] = 1.96 * np.sqrt(spectrum_at_zero(kept) / kept.shape[-1])
         stationary |= passed
-    return HeidelbergerWelch(stationary, start, _cramer_von_mises_p(statistic), halfwidth, halfwidth <= 0.1 * np.abs(mean))
+    return HeidelbergerWelch(
+        stationary,
+        start,
+        _cramer_von_mises_p(statistic),
+        halfwidth,
+        halfwidth <= 0.1 * np.abs(mean),
+    )

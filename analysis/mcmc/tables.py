@@ -39,7 +39,11 @@ def convergence_sentence(sample: Sample, seconds: float) -> str:
     )
     if sample.converged:
         return f"The {chains} chains converged after {draws:,} draws each: {figures}."
-    limit = f"the time limit of {seconds:g} seconds" if sample.timed_out else f"the limit of {draws:,} draws"
+    limit = (
+        f"the time limit of {seconds:g} seconds"
+        if sample.timed_out
+        else f"the limit of {draws:,} draws"
+    )
     return (
         f"The chains reached {limit} before they converged: {figures}, where under {LARGEST_RHAT} "
         f"and over {FEWEST_EFFECTIVE} are wanted."

@@ -60,7 +60,10 @@ def test_users_text_stays_text(owner, test):
         name=HOSTILE, group=[HOSTILE, "b"] * 40
     )
     table.loc[0, table.columns[1:13]] = None
-    sent = owner.post("/api/uploads/", {"file": as_upload(table, "<b>x.csv")}).json()
+    sent = owner.post(
+        "/api/uploads/",
+        {"file": as_upload(table, "<b>x.csv"), "choices": json.dumps({"roles": {HOSTILE: "item"}})},
+    ).json()
     qmatrix = test.q_table.replace("Q1", HOSTILE).rename(columns={"s1": HOSTILE})
     owner.post(f"/api/forms/{sent['form']}/qmatrix/", {"file": as_upload(qmatrix)})
     administration = Form.objects.get().administrations.get()

@@ -32,7 +32,7 @@ class NewRun(Options):
     administration = serializers.UUIDField(default=None)
     parents = serializers.ListField(child=serializers.UUIDField(), default=list)
     options = serializers.DictField(default=dict)
-    where = serializers.DictField(default=dict)
+    where = serializers.JSONField(default=dict)
     per = serializers.CharField(default="")
 
 

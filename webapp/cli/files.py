@@ -60,13 +60,16 @@ def read_files(
 ) -> tuple[Dataset, Snapshot, list[Receipt]]:
     """`choices` are for the responses. The item table, or else the Q-matrix, orders the items."""
     table: list[ItemKey] = []
+    others = {path: Receipt(path.name) for path in (*files["items"], *files["qmatrix"])}
     for path in files["items"]:
         with about_file(path.name):
-            table = read_item_table(_content(path), Choices(), Receipt())
+            table = read_item_table(_content(path), Choices(), others[path])
     qmatrix, named = None, False
     for path in files["qmatrix"]:
         with about_file(path.name):
-            qmatrix, named = read_qmatrix(_content(path), Choices(), Receipt(), grid["transpose"])
+            qmatrix, named = read_qmatrix(
+                _content(path), Choices(), others[path], grid["transpose"]
+            )
     in_qmatrix = qmatrix.items if qmatrix and named and not grid["match_by_position"] else []
     by_name = {fold(key.item): key for key in table}
     order = (
@@ -112,6 +115,7 @@ def read_files(
             extra = read_examinees(_content(path), Choices(), preview)
             data = add_variables(data, extra, preview.receipt)
         receipts.append(preview.receipt)
+    receipts += [receipt for receipt in others.values() if receipt.left_out]
     if qmatrix:
         with about_file(files["qmatrix"][0].name):
             # When neither file names the items, position is all that the user can have meant.

@@ -23,7 +23,14 @@ from webapp.imports.choices import AmbiguityError, Choices, Question, Receipt
 from webapp.imports.scoring import KeyNeededError
 from webapp.kinds import find_kind
 from webapp.kinds.base import Inputs
-from webapp.options import ExamineeOptions, FileOptions, LabelOptions, Options, QMatrixOptions
+from webapp.options import (
+    AcceptOptions,
+    ExamineeOptions,
+    FileOptions,
+    LabelOptions,
+    Options,
+    QMatrixOptions,
+)
 from webapp.runs.snapshot import find_variable
 from webapp.runs.stored import load_dataset
 
@@ -31,7 +38,7 @@ from webapp.runs.stored import load_dataset
 def _share_out(
     given: Sequence[tuple[str, str]], takers: Sequence[type[Options]]
 ) -> list[dict[str, Any]]:
-    """Each serializer's own options, validated. A mapping may be given in several parts."""
+    """Each serializer's own options. A mapping may be given in several parts."""
     merged: dict[str, str] = {}
     for name, value in given:
         several = name in ("roles", "missing_codes", "where") and name in merged
@@ -42,10 +49,7 @@ def _share_out(
         raise InputError(
             f"There is no option {listed(unknown)}. The options are {listed(names, 60)}."
         )
-    return [
-        taker.clean({name: value for name, value in merged.items() if name in own})
-        for taker, own in zip(takers, fields, strict=True)
-    ]
+    return [{name: value for name, value in merged.items() if name in own} for own in fields]
 
 
 def _as_flags(question: Question) -> str:
@@ -98,17 +102,24 @@ def _run(
     out: Path,
 ) -> None:
     kind = find_kind(kind_name)
-    options, who, labels, reading, grid = _share_out(
-        given, [kind.options, ExamineeOptions, LabelOptions, FileOptions, QMatrixOptions]
+    takers = [ExamineeOptions, LabelOptions, FileOptions, QMatrixOptions, AcceptOptions]
+    given_options, *others = _share_out(given, [kind.options, *takers])
+    who, labels, reading, grid, picks = (
+        taker.clean(own) for taker, own in zip(takers, others, strict=True)
     )
-    parents = [open_run(path) for path in parent_paths]
-    kind.check_parents([parent.kind for parent in parents])
-    files, choices = input_files.by_role(inputs, kind.roles), Choices(**reading)
+    parents, revised = [open_run(path) for path in parent_paths], None
+    if kind.revise and [parent.kind for parent in parents] == [kind_name]:
+        revised, earlier_options = kind.revise(parents[0], picks["accept"])
+        given_options = earlier_options | given_options
+    else:
+        kind.check_parents([parent.kind for parent in parents])
+    options = kind.options.clean(given_options)
+    files, choices = input_files.by_role(inputs, () if parents else kind.roles), Choices(**reading)
     check_target(out, kind, parent_paths)
     receipts: list[Receipt] = []
     if parents:
         load = cache(lambda: load_dataset(parents[0].data_folder))
-        snapshot = parents[0].snapshot
+        snapshot = replace(parents[0].snapshot, qmatrix=revised or parents[0].snapshot.qmatrix)
     else:
         data, snapshot, receipts = input_files.read_files(files, choices, grid, DATA)
         load = cache(lambda: data)

@@ -67,7 +67,12 @@ def _booklet_blanks(empty: Flags) -> Flags:
         nearly &= sizes - overlap[:, place] <= 1
         # A few who stop at the same item, or skip the same passage, are not a booklet.
         complete = counts[(lacking > 0) & (sizes - overlap[:, place] == 0)].sum()
-        if counts[nearly].sum() <= 0.05 * counts[candidate] and counts[candidate] >= 0.2 * complete:
+        # At the end of the test even a good many may just have missed the last page.
+        at_the_end = patterns[candidate, -sizes[candidate] :].all()
+        if (
+            counts[nearly].sum() <= 0.05 * counts[candidate]
+            and counts[candidate] >= (0.7 if at_the_end else 0.2) * complete
+        ):
             booklet[lacking == 0] = patterns[candidate] | patterns.all(axis=0)
     return np.asarray(booklet[pattern_of])
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from analysis.types import InputError, listed
+from analysis.types import InputError, counted, listed
 
 ROLES = {
     "id": "ID",
@@ -32,6 +32,7 @@ REPEATS = {
     "different": "Different people who share an ID",
 }
 RAGGED = {"pad": "The missing cells at the end are blanks", "skip": "Leave those rows out"}
+ODD_ROWS = {"skip": "No: leave it out", "keep": "Yes: keep it"}
 KEY_SOURCES = {
     "form": "It is the same test: keep the key that is there",
     "file": "It is the same test, and this file's key is right: rescore everyone by it",
@@ -79,6 +80,7 @@ class Choices:
     delimiter: str = ""
     header_row: int | None = None
     ragged_rows: str = ""
+    odd_rows: str = ""
     id_positions: str = ""
     name_positions: str = ""
     item_positions: str = ""
@@ -139,8 +141,15 @@ class Receipt:
             self.left_out.append([f"column{'s' * (len(names) > 1)} {listed(names, 200)}", reason])
 
     def lines(self) -> list[str]:
-        size = f"{self.examinees:,} examinees" + (f", {self.items:,} items" if self.items else "")
-        lines = [f"{self.file} ({self.shape}): {self.rows_read:,} rows read, {size}."]
+        sizes = [
+            counted(n, noun)
+            for n, noun in ((self.examinees, "examinee"), (self.items, "item"))
+            if n
+        ]
+        lines = [
+            f"{self.file} ({self.shape}):"
+            f" {', '.join([counted(self.rows_read, 'row') + ' read', *sizes])}."
+        ]
         lines += [f"Group variables: {listed(self.variables, 50)}."] * bool(self.variables)
         lines += [f"Left out {what}: {reason}." for what, reason in self.left_out]
         if self.blanks:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from analysis.names import fold
-from analysis.types import Integers, listed
+from analysis.types import Integers, counted, listed
 from webapp.imports.choices import MEANINGS, AmbiguityError, Question
 from webapp.imports.columns import Column
 from webapp.imports.keys import ItemKey
@@ -111,8 +111,9 @@ def _question(label: str, columns: list[Column], rows: Integers) -> Question:
     first = columns[0]
     row = rows[int((first.codes == first.labels.index(label)).argmax())]
     cells = sum(int(column.counts[column.labels.index(label)]) for column in columns)
-    more = f", and in {cells - 1:,} more cells of {listed([c.name for c in columns], 4)}" * (
-        cells > 1
+    more = (
+        f", and in {counted(cells - 1, 'more cell')} of {listed([c.name for c in columns], 4)}"
+        * (cells > 1)
     )
     text = (
         f"The value {label} is in row {row}, column {first.name}{more}. It does not fit the other"

@@ -51,9 +51,11 @@ def unpacked_size(content: bytes) -> int:
 
 def decode(content: bytes, choices: Choices, receipt: Receipt) -> str:
     candidates = [choices.encoding] if choices.encoding else _CANDIDATES
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         content, cp_isolation=candidates, threshold=10, preemptive_behaviour=False
-    ).best()
+    )
+    # Its own ranking takes ticks in valid UTF-8 for a sign of cp1252.
+    match = min(matches, key=lambda each: candidates.index(each.encoding), default=None)
     if match is None and choices.encoding:
         raise InputError(
             f"The file is not in the encoding {ENCODINGS[choices.encoding]}. Choose another."

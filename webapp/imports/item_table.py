@@ -9,7 +9,7 @@ from webapp.imports.columns import Column
 from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_size
 from webapp.imports.table import Table, read_table
-from webapp.imports.values import NO_VALUE, item_name, number
+from webapp.imports.values import answer, item_name, number
 
 ITEM_HEADERS = (
     "item",
@@ -23,29 +23,24 @@ ITEM_HEADERS = (
     "id",
 )
 _HEADERS = {
-    "key": ("key", "answerkey", "correctanswer", "correct", "answer", "rightanswer"),
+    "key": (
+        "key",
+        "answerkey",
+        "correctanswer",
+        "correctoption",
+        "correct",
+        "answer",
+        "rightanswer",
+    ),
     "max_score": ("maxscore", "max", "maximum", "maximumscore", "maxpoints", "points"),
     "use": ("use", "status"),
     "pretest": ("pretest", "unscored"),
     "missing": ("missing", "missingcodes"),
     "text": ("text", "stem", "itemtext"),
 }
-YES = {
-    "1",
-    "x",
-    "y",
-    "yes",
-    "true",
-    "\u2713",
-    "\u2714",
-    "\u2611",
-    "\u2705",
-    "\u221a",
-    "\u2714\ufe0f",
-    "\u00d7",
-    "\u2717",
-    "\u2718",
-}
+TICKS = {"\u2713", "\u2714", "\u2714\ufe0f", "\u2611", "\u2705", "\u221a"}
+CROSSES = {"x", "\u00d7", "\u2717", "\u2718", "\u274c"}
+YES = {"1", "y", "yes", "true", *TICKS, *CROSSES}
 NO = {"0", "n", "no", "false", "\u2610"}
 
 
@@ -59,7 +54,9 @@ def read_item_table(content: bytes, choices: Choices, receipt: Receipt) -> list[
     names = table.find(*ITEM_HEADERS) or next(
         (c for c in table.columns[:1] if not c.header and table.has_header), None
     )
-    if names is None:
+    if names is None or (
+        len(table.columns) > 1 and not any(columns.values()) and not table.find("domain")
+    ):
         raise InputError(
             "The item table needs a header with the column item, and any of key, max_score, use, "
             f"missing and text. Its first row has {listed(c.name for c in table.columns)}."
@@ -77,7 +74,7 @@ def read_item_table(content: bytes, choices: Choices, receipt: Receipt) -> list[
 
 def _key(table: Table, names: Column, columns: dict[str, Column | None], row: int) -> ItemKey:
     cells = {name: column.cell(row) if column else "" for name, column in columns.items()}
-    cells = {name: "" if fold(cell) in NO_VALUE else cell for name, cell in cells.items()}
+    cells = {name: cell if answer(cell) else "" for name, cell in cells.items()}
     name, where = item_name(names.cell(row)), f"Row {table.rows[row]}"
     if not name:
         raise InputError(f"{where} has no item name.")

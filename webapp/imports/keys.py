@@ -1,6 +1,7 @@
 """How an item is scored, and the notation for it."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from analysis.names import fold
@@ -26,14 +27,15 @@ class ItemKey:
     missing: str = ""
     text: str = ""
 
-    def points(self) -> dict[str, float]:
-        """The points for each keyed answer. Any other answer earns none."""
-        parts = re.split(r"(?<!\\)\|", self.key)
-        if (
-            re.fullmatch(r"\w(=[0-9.]+)?( *([,;/]| or ) *\w(=[0-9.]+)?)+", self.key, re.IGNORECASE)
-            and number(self.key) is None
-        ):
-            parts = re.split(r"[,;/]| or ", self.key, flags=re.IGNORECASE)
+    def points(self, answers: Collection[str] = ()) -> dict[str, float]:
+        """The points for each keyed answer. Any other answer earns none.
+
+        "A, C" and "A/C" are two options, unless the whole text is among the given `answers`.
+        """
+        parts, separator = re.split(r"(?<!\\)\|", self.key), r" or | *[,;/ ] *"
+        several = re.fullmatch(rf"\w(=[0-9.]+)?(({separator})\w(=[0-9.]+)?)+", self.key)
+        if several and number(self.key) is None and answer(self.key) not in answers:
+            parts = re.split(separator, self.key)
         points = {}
         for part in filter(str.strip, parts):
             credit = re.fullmatch(r"(.*[^\\])=\s*(\S+)\s*", part)

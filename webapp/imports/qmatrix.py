@@ -1,5 +1,6 @@
 """A Q-matrix file: a row per item and a column per skill."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -12,28 +13,16 @@ from analysis.names import absent, fold, mismatch
 from analysis.types import InputError, Integers, listed
 from webapp.imports.choices import AmbiguityError, Choices, Question, Receipt
 from webapp.imports.columns import Column
-from webapp.imports.item_table import ITEM_HEADERS, NO, YES
+from webapp.imports.item_table import CROSSES, ITEM_HEADERS, NO, TICKS, YES
 from webapp.imports.keys import ItemKey
 from webapp.imports.layout import numbers
 from webapp.imports.limits import check_size
 from webapp.imports.table import Table, read_table
 from webapp.imports.values import NO_VALUE, answer, item_name, squeezed
 
-_TOTALS = ("total", "totals", "sum", "count")
-_DESCRIPTIONS = (
-    "text",
-    "stem",
-    "itemtext",
-    "key",
-    "passage",
-    "domain",
-    "note",
-    "notes",
-    "comment",
-    "comments",
-    "description",
-    "remarks",
-)
+_TOTALS = ("total", "totals", "sum", "count", "n", "skills")
+_DESCRIPTIONS = "text|stem|itemtext|key|passage|domain|notes?|comments?|description|remarks?"
+_WEIGHTS = "points?|max(score|points)?|weight"
 
 
 def _mark(cell: str) -> int:
@@ -66,10 +55,14 @@ def _is_skill(column: Column, others: list[Column]) -> bool:
     if header in _TOTALS:
         sums = sum(_marks(other).clip(0) for other in others if other is not column)
         return not np.array_equal(numbers(column), sums)
+    if re.fullmatch(_WEIGHTS, header) and (numbers(column) > 0).all():
+        return False
+    described = bool(re.fullmatch(_DESCRIPTIONS, header))
     if not _has_other_text(column):
-        return bool(column.sample()) or header not in _DESCRIPTIONS
-    wordy = all(_mark(label) < 0 and len(label) > 3 for label in column.sample())
-    return not wordy and header not in (*_DESCRIPTIONS, *ITEM_HEADERS, "")
+        return bool(column.sample()) or not described
+    words = [label for label in column.sample() if _mark(label) < 0 and len(label) > 3]
+    prose = words == column.sample() and (len(words) > 2 or column.filled.all())
+    return not (prose or described or header in (*ITEM_HEADERS, ""))
 
 
 def _marks(column: Column) -> Integers:
@@ -77,6 +70,8 @@ def _marks(column: Column) -> Integers:
 
 
 def _entries(table: Table, columns: list[Column]) -> Integers:
+    if any(label in TICKS for column in columns for label in column.labels):
+        columns = [c.map(lambda cell: "0" if fold(cell) in CROSSES else cell) for c in columns]
     entries = np.array([_marks(column) for column in columns]).T
     empty = np.array(
         [column.rows_with([not answer(v) for v in column.labels]) for column in columns]
@@ -101,7 +96,7 @@ def read_qmatrix(
     table = _table(content, choices, receipt)
     check_size(0, max(len(table.rows), len(table.columns) - 1))
     names = _row_names(table)
-    if names and squeezed(names.cell(-1)) in _TOTALS and not transpose:
+    if names and squeezed(names.cell(-1)) in _TOTALS[:4] and not transpose:
         table = table.without([len(table.rows) - 1], "a total", receipt)
         names = next(column for column in table.columns if column.name == names.name)
     candidates = [column for column in table.columns if column is not names]

@@ -21,15 +21,16 @@ from webapp.imports.fixed_width import (
     read_fixed_width,
     split_answers,
 )
+from webapp.imports.item_columns import could_be_items
 from webapp.imports.keys import ItemKey
 from webapp.imports.layout import Layout
 from webapp.imports.limits import MOST_ANSWERS_PER_ITEM, check_size
 from webapp.imports.roles import propose, settle
 from webapp.imports.roster import attempt_order, build_roster, settle_repeats
 from webapp.imports.scoring import form_order, statuses
-from webapp.imports.special_rows import take_special_rows
+from webapp.imports.special_rows import settle_odd_rows, take_special_rows
 from webapp.imports.table import Table, open_file, to_table
-from webapp.imports.values import answer, is_answer, item_name, number
+from webapp.imports.values import answer, is_answer, item_name, number, squeezed
 from webapp.imports.vendors import TABLE_READERS, TEXT_READERS
 
 _PREVIEW_ROWS = 6
@@ -96,7 +97,20 @@ def read_responses(
     roles = preview.settle_roles(
         layout.table, propose(layout, [key.item for key in known]), choices
     )
-    layout = replace(layout, table=_without_nobodies(layout.table, roles, receipt))
+    table = _without_nobodies(layout.table, roles, receipt)
+    by_role = {
+        role: [c for c in table.columns if roles[c.name] == role] for role in ("item", "variable")
+    }
+    unexplained = [
+        c for c in by_role["variable"] if c.name not in choices.roles and c.name not in layout.roles
+    ]
+    if receipt.shape == "table" and (doubtful := could_be_items(unexplained, by_role["item"])):
+        receipt.notices.append(
+            f"Read as group variables, although they hold the values of items: {listed(doubtful)}."
+        )
+    layout = replace(
+        layout, table=settle_odd_rows(table, by_role["item"], choices.odd_rows, receipt)
+    )
     layout, items = _item_columns(layout, roles, choices, receipt)
     table, names = layout.table, [item.name for item in items]
 
@@ -117,7 +131,7 @@ def read_responses(
         attempts = next(
             (c for c in table.columns if c.name == layout.attempts), None
         ) or table.find("attempt", "wave")
-        order = attempt_order(attempts, len(roster))
+        order = attempt_order(attempts, len(roster), choices.repeated_ids, receipt)
         roster, keep = settle_repeats(
             roster, order, "repeated_ids", choices.repeated_ids, "more than once"
         )
@@ -155,6 +169,12 @@ def _layout(content: bytes, choices: Choices, preview: Preview) -> Layout:
         if layout := read(plain.table, receipt):
             receipt.shape = shape
             return layout
+    if squeezed(table.columns[0].header) in ("item", "items", "question", "questions"):
+        raise InputError(
+            f"The first column is headed {table.columns[0].header}, so the rows seem to be items."
+            " The file needs a row per examinee and a column per item: transpose it in a"
+            " spreadsheet."
+        )
     return plain
 
 

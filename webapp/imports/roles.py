@@ -1,17 +1,15 @@
 """What each column of a response file is for: the proposal that the preview shows."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
 
 from analysis.names import absent, fold
 from analysis.types import InputError, listed
 from webapp.imports import vocabulary
 from webapp.imports.columns import Column
-from webapp.imports.layout import Layout, numbers
-from webapp.imports.values import answer, is_answer, item_name, number, squeezed
+from webapp.imports.item_columns import find_items
+from webapp.imports.layout import Layout
+from webapp.imports.values import number, squeezed, words
 
 _MOMENT = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}:\d\d|\d+ \w+ \d{4}|\w+ \d+, \d{4}")
 _MOST_OPTIONS = 40
@@ -33,27 +31,6 @@ def id_by_header(columns: Sequence[Column]) -> Column | None:
     return None
 
 
-def _family(name: str) -> str:
-    """Q1 and Q12b are of one family."""
-    return re.sub(r"[0-9].*", "#", fold(item_name(name)))
-
-
-def _holds_answers(column: Column) -> bool:
-    """Nearly all cells are small numbers or single letters, so one slip does not hide an item."""
-    if len(column.values) > _MOST_OPTIONS:
-        return False
-    labels = [answer(label) for label in column.labels]
-    given = np.array([is_answer(label) for label in labels])
-    short = [
-        len(label) <= 2
-        or label in ("TRUE", "FALSE", "RIGHT", "WRONG", "CORRECT", "INCORRECT")
-        or abs(number(label) or 100) < 100
-        for label in labels
-    ]
-    head = column.codes[:2000]
-    return bool((given & short)[head].sum() >= 0.8 * given[head].sum())
-
-
 def _is_answer_string(column: Column) -> bool:
     sample = (column.untrimmed or column).sample()
     longest = max(map(len, sample), default=0)
@@ -68,7 +45,7 @@ def _by_header(column: Column) -> str:
     header = squeezed(column.header)
     if is_name_header(column.header):
         return "name"
-    if re.fullmatch(vocabulary.VARIABLE, header):
+    if re.fullmatch(vocabulary.VARIABLE, header) or words(column.header).startswith("cov "):
         return "variable"
     return (
         "ignore"
@@ -77,80 +54,34 @@ def _by_header(column: Column) -> str:
     )
 
 
-def _items(columns: list[Column], known: Sequence[str], has_header: bool) -> list[Column]:
-    """Among the columns that no header word explains, those that are items."""
-    sizes = Counter(_family(column.name) for column in columns)
-    known_names, known_families = {fold(name) for name in known}, {_family(name) for name in known}
-    complete = bool(known) and not absent(known, (item_name(column.name) for column in columns))
-    answers = {column.name for column in columns if _holds_answers(column)}
-    numbered = [name for name in answers if "#" in _family(name)]
-    items = []
-    for column in columns:
-        family = _family(column.name)
-        if not has_header:
-            is_item = column.name in answers
-        elif not column.header:
-            is_item = False
-        elif fold(item_name(column.name)) in known_names:
-            is_item = True
-        elif "#" in family:
-            is_item = family in known_families or sizes[family] >= 3 or column.name in answers
-        else:
-            is_item = (
-                column.name in answers
-                and bool(column.sample())
-                and not complete
-                and len(numbered) < 0.6 * len(answers)
-            )
-        items += [column] * bool(is_item)
-    return items
-
-
-def _is_row_sum(column: Column, others: list[Column]) -> bool:
-    if len(others) < 3 or len(column.values) <= max(len(other.values) for other in others):
-        return False
-    head = np.arange(min(len(column.codes), 200))
-    total = np.nansum([numbers(other.take(head)) for other in others], axis=0)
-    return bool(np.allclose(np.nan_to_num(numbers(column.take(head))), total))
+def _is_distinct(column: Column) -> bool:
+    """Every row has a value of its own. In a few rows, so may an item such as Q1."""
+    fewest = 8 if re.search("[0-9]", column.header) else 3
+    return len(column.values) == len(column.codes) >= fewest and bool(column.filled.all())
 
 
 def propose(layout: Layout, known: Sequence[str], with_items: bool = True) -> dict[str, str]:
     """A role for every column. `known` holds the items that the form or the Q-matrix has."""
     table, roles = layout.table, dict(layout.roles)
-    known_names = {fold(name) for name in known}
     free = [column for column in table.columns if column.name not in roles]
     if "id" not in roles.values() and (identifier := id_by_header(free)):
         roles[identifier.name] = "id"
-    for column in free:
-        if fold(column.name) not in known_names and (role := _by_header(column)):
-            roles.setdefault(column.name, role)
-    # L1 is a first language, unless L2 and L3 stand beside it.
-    if table.find("l2") and table.find("l3") and (first := table.find("l1")):
-        del roles[first.name]
-
-    free = [column for column in free if column.name not in roles]
-    distinct = [
-        c
-        for c in free[:2]
-        if len(c.values) == len(c.codes) > 2
-        and c.filled.all()
-        and "#" not in _family(c.header or "x")
-    ]
+        free = [column for column in free if column is not identifier]
+    unknown = set(absent((column.name for column in free), known))
+    worded = {c.name: role for c in free if c.name in unknown and (role := _by_header(c))}
+    candidates = [column for column in free if column.name not in worded][:2]
+    distinct = [column for column in candidates if column.name in unknown and _is_distinct(column)]
     if with_items and "item" not in roles.values():
-        items = _items(
-            [
-                c
-                for c in free
-                if not any(c is d for d in distinct[:1]) or fold(c.name) in known_names
-            ],
-            known,
-            table.has_header,
-        )
-        if items and fold(items[-1].name) not in known_names and _is_row_sum(items[-1], items[:-1]):
-            roles[items.pop().name] = "ignore"
+        free = [column for column in free if not any(column is d for d in distinct[:1])]
+        items = find_items(free, worded, known, table.has_header)
         roles |= {column.name: "item" for column in items}
-        strings = [column for column in free if len(items) < 2 and _is_answer_string(column)]
+        strings = [
+            c
+            for c in table.columns
+            if c.name not in worded | roles and len(items) < 2 and _is_answer_string(c)
+        ]
         roles |= {column.name: "answers" for column in strings[-1:]}
+    roles = worded | roles
 
     if "id" not in roles.values():
         emails = [

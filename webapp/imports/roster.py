@@ -1,12 +1,14 @@
 """Examinees' IDs, names and variables, and what to do when an ID repeats."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from analysis.names import fold
-from analysis.types import Flags, Integers, counted, listed
+from analysis.types import Flags, Floats, Integers, counted, listed
 from webapp.imports.choices import REPEATS, AmbiguityError, Question, Receipt
 from webapp.imports.columns import Column
 from webapp.imports.dataset import PERSONAL, variables_of
@@ -112,17 +114,33 @@ def _check_ids(column: Column, table: Table, receipt: Receipt) -> None:
         )
 
 
-def attempt_order(column: Column | None, rows: int) -> Integers:
-    """The rows from first to last attempt: by a number, an unambiguous time, or as they lie."""
-    if column is not None and column.filled.all():
-        if np.isfinite(values := numbers(column)).all():
-            return np.argsort(values, kind="stable")
-        readings = [
-            pd.to_datetime(column.labels, format="mixed", dayfirst=first, errors="coerce", utc=True)
-            for first in (column.labels[0][:4].isdigit() is False, False)
-        ]
-        if not readings[0].hasnans and readings[0].equals(readings[1]):
-            return np.argsort(readings[0].to_numpy("datetime64[s]")[column.codes], kind="stable")
+def _moments(column: Column) -> Floats | None:
+    """Numbers, or times when day and month can be told apart."""
+    if np.isfinite(values := numbers(column)).all():
+        return values
+    dates = [
+        match.groups() for v in column.labels if (match := re.match(r"(\d\d?)[-/.](\d\d?)[-/.]", v))
+    ]
+    days_first, months_first = (any(int(date[place]) > 12 for date in dates) for place in (0, 1))
+    if len(set(dates)) > 1 and days_first == months_first:
+        return None
+    times = pd.to_datetime(
+        column.labels, format="mixed", dayfirst=days_first, errors="coerce", utc=True
+    )
+    return None if times.hasnans else times.to_numpy("datetime64[s]").astype(float)[column.codes]
+
+
+def attempt_order(column: Column | None, rows: int, policy: str, receipt: Receipt) -> Integers:
+    """The rows from first to last attempt. Without a column that says, as they lie."""
+    if column is not None and (moments := _moments(column)) is not None:
+        return np.argsort(moments, kind="stable")
+    if policy in ("first", "last"):
+        reason = (
+            f" The column {column.name} could not be read as numbers or dates." if column else ""
+        )
+        receipt.notices.append(
+            f"The {policy} attempt is the one that comes {policy} in the file.{reason}"
+        )
     return np.arange(rows)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from analysis import responses as status_codes
 from analysis.names import absent, fold, natural
 from analysis.responses import ANSWERED, Options, Responses
-from analysis.types import Flags, InputError, Integers, listed
+from analysis.types import Flags, Floats, InputError, Integers, listed
 from webapp.imports.blanks import BLANK, classify_blanks
 from webapp.imports.dataset import Dataset
 from webapp.imports.keys import ItemKey
@@ -46,10 +46,9 @@ class _Item:
     """One item's answers. `present` is (files, labels): which answers each file has."""
 
     def __init__(self, data: Dataset, row: int | None, key: ItemKey) -> None:
-        self.key, self.credit = key, key.points()
         self.labels = data.labels[row] if row is not None else [NOT_ADMINISTERED]
         self.codes = data.codes[row] if row is not None else np.zeros(len(data.roster), np.int16)
-        own = key.missing_codes()
+        self.key, self.credit, own = key, key.points(self.labels), key.missing_codes()
         marked = [MARKERS.get(own.get(label, ""), label) for label in self.labels]
         self.status = np.array([_STATUS.get(label, ANSWERED) for label in marked], np.int8)
         files = int(data.source.max()) + 1
@@ -67,6 +66,14 @@ class _Item:
     def only(self, labels: Flags) -> Flags:
         """The files in which every answer is one of the marked labels."""
         return np.asarray(~(self.present & ~labels).any(axis=1))
+
+    def holds_points(self, scored_files: Flags) -> Flags:
+        """The files whose answers are scores: numbers, where the key has none or is not meant."""
+        lettered = all(number(label) is None for label in self.credit)
+        scores = np.isfinite(self.values)
+        if self.credit.keys() & _VERDICTS.keys():
+            scores &= [label not in _VERDICTS for label in self.labels]
+        return self.only(scores) & (lettered | scored_files)
 
     def given(self) -> list[float]:
         return sorted(self.values[self.present.any(axis=0)].tolist())
@@ -92,13 +99,6 @@ def _statuses(data: Dataset, items: list[_Item], blank: str) -> Integers:
     return status
 
 
-def check_scorable(data: Dataset, keys: Sequence[ItemKey]) -> None:
-    """Raise if an item lacks a key that it needs."""
-    _check_unkeyed(
-        [item for item in _items(data, keys) if not item.credit and item.key.use != "dropped"]
-    )
-
-
 def score(data: Dataset, keys: Sequence[ItemKey], blank: str = "auto") -> Responses:
     """Score every item that is not dropped. `keys` is in the form's order."""
     everything = _items(data, keys)
@@ -107,31 +107,19 @@ def score(data: Dataset, keys: Sequence[ItemKey], blank: str = "auto") -> Respon
     if not items:
         raise InputError("Every item is dropped. Keep at least one.")
     _check_unkeyed([item for item in items if not item.credit])
-    scored_files = _scored_files(
-        [item for item in items if item.credit], int(data.source.max()) + 1
-    )
+    keyed = [item for item in items if item.credit]
+    scored_files = _scored_files(keyed, int(data.source.max()) + 1)
+    _check_notation(keyed, scored_files, data)
 
     scores = np.empty((len(items), len(data.roster)), np.float32)
     tops, options = [], {}
     for item, row in zip(items, scores, strict=True):
-        by_key = np.array([item.credit.get(label, 0.0) for label in item.labels])
-        lettered = all(number(label) is None for label in item.credit)
-        as_points = item.only(np.isfinite(item.values)) & (lettered | scored_files)
-        if item.credit.keys() & _VERDICTS.keys():
-            as_points &= item.only(np.array([label not in _VERDICTS for label in item.labels]))
-        points = np.where(item.present, np.where(as_points[:, None], item.values, by_key), 0)
-        top = item.key.max_score or max([*item.credit.values(), 0]) or max(points.max(), 1)
-        if points.max() > top or points.min() < 0:
-            value = points.max() if points.max() > top else points.min()
-            raise InputError(
-                f"{item.key.item} has the value {value:g}, which is not a score from 0 to {top:g}."
-                " If it is an option, write the key in the same way; if it is a missing code,"
-                " say so."
-            )
+        as_points = item.holds_points(scored_files)
+        points, top = _points(item, as_points, data)
         row[:] = points.ravel()[item.cell]
         tops.append(top)
-        if (keyed := item.present & ~as_points[:, None]).any():
-            options[item.key.item] = _options(item, keyed)
+        if (chosen := item.present & ~as_points[:, None]).any():
+            options[item.key.item] = _options(item, chosen)
     status = _statuses(data, everything, blank)
     return Responses(
         examinees=np.arange(len(data.roster)),
@@ -143,6 +131,42 @@ def score(data: Dataset, keys: Sequence[ItemKey], blank: str = "auto") -> Respon
         omitted_is_wrong=blank != "missing",
         options=options,
     )
+
+
+def _points(item: _Item, as_points: Flags, data: Dataset) -> tuple[Floats, float]:
+    """What each answer earns in each file, and the item's maximum."""
+    by_key = np.array([item.credit.get(label, 0.0) for label in item.labels])
+    # Zeros and ones for a keyed item that is worth more mean wrong and right.
+    worth = max(item.credit.values()) if len(set(item.credit.values())) == 1 else 1
+    as_given = item.values * np.where(item.only(np.isin(item.values, (0, 1))), worth, 1)[:, None]
+    points = np.where(item.present, np.where(as_points[:, None], as_given, by_key), 0)
+    top = item.key.max_score or max([*item.credit.values(), 0]) or max(points.max(), 1)
+    if (outside := ((points > top) | (points < 0)).ravel()).any():
+        row = int(outside[item.cell].argmax())
+        raise InputError(
+            f"Examinee {data.roster['id'][row]} has {item.labels[item.codes[row]]} on"
+            f" {item.key.item}, which is not a score from 0 to {top:g}. If it is an option, write"
+            " the answers and the key in the same way; if it is a missing code, say so."
+        )
+    return points, top
+
+
+def _check_notation(keyed: list[_Item], scored_files: Flags, data: Dataset) -> None:
+    """A file that never uses any of the key's options writes them in another way."""
+    options = {label for item in keyed for label in item.credit}
+    answers, known = np.zeros((2, len(scored_files)), int)
+    for item in keyed:
+        chosen = item.present & ~item.holds_points(scored_files)[:, None]
+        answers += chosen.any(axis=1)
+        known += (chosen & [label in options for label in item.labels]).any(axis=1)
+    if (foreign := (answers >= 3) & (known == 0) & (len(options) > 1)).any():
+        item = next(item for item in keyed if item.present[foreign.argmax()].any())
+        row = int((item.present.ravel()[item.cell] & (data.source == foreign.argmax())).argmax())
+        raise InputError(
+            f"Examinee {data.roster['id'][row]} answered {item.labels[item.codes[row]]} on"
+            f" {item.key.item}, whose key is {item.key.key}, and nobody in that file gives any of"
+            " the key's options. Write the answers and the key in the same way."
+        )
 
 
 def _options(item: _Item, keyed: Flags) -> Options:

@@ -135,6 +135,7 @@ def _first_row(whole: Table, filled: Integers, chosen: int | None, header_words:
         row
         for row in full[:4]
         if any(re.fullmatch(header_words, squeezed(c)) for c in whole.row(row))
+        and _is_header(whole, row)
     )
     if (row := next(headed, None)) is not None:
         return row
@@ -184,11 +185,13 @@ def _furniture(
     for row in np.flatnonzero(body & (filled <= 2) & first.filled)[-200:]:
         text, trailing = first.cell(row), row > ordinary[-1]
         apart = trailing and (filled[ordinary[-1] : row] == 0).any()
-        if text.startswith(("# ", "```")) or (
-            filled[row] == 1
-            and trailing
-            and len(text.split()) > most_words + (most_words > 1 and not apart)
-        ):
+        # An absent pupil's row has one cell too, and may hold a longer name than the others.
+        prose = (
+            (apart and len(text.split()) > most_words)
+            or len(text.split()) > most_words + 3
+            or ": " in text
+        )
+        if text.startswith(("# ", "```")) or (filled[row] == 1 and trailing and prose):
             remarks.append(row)
     yield np.array(remarks, int), "a remark"
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 
 from analysis.names import fold
 
@@ -30,13 +31,14 @@ NO_VALUE = {
 }
 
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-][0-9]+)?")
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x2212: ord("-")}
 _SEVERAL_MARKS = re.compile(r"\[?[A-Z]( ?[|,;] ?[A-Z])+\]?")
 _SPELLED_OUT = {word: marker for name, marker in MARKERS.items() for word in (name, marker)}
 
 
 def number(text: str) -> float | None:
     """A number with a decimal point or comma."""
-    plain = text if text.isascii() else fold(text).replace("\u2212", "-")
+    plain = text.translate(_NARROW)
     if not _NUMBER.fullmatch(plain):
         return None
     value = float(plain.replace(",", "."))
@@ -49,7 +51,10 @@ def number_text(value: float) -> str:
 
 def answer(text: str) -> str:
     """One spelling for each answer: 1,00 is 1, b is B, [A|C] is AC, NA is empty."""
-    folded = fold(text)
+    # Not `fold`, which would take 10² for 102. Na is sodium.
+    folded = " ".join(unicodedata.normalize("NFC", text).translate(_NARROW).casefold().split())
+    if text == "Na":
+        return "Na"
     if folded in NO_VALUE or folded in _SPELLED_OUT:
         return _SPELLED_OUT.get(folded, "")
     if (value := number(folded)) is not None:

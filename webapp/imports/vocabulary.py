@@ -8,7 +8,7 @@ PERSON = (
     "|case|testtaker|child|sis"
 )
 ID = (
-    f"id|idnumber|({PERSON})(id|no|nr|number|num|code)|id({PERSON})|[spu]id|matricule"
+    f"id|idnumber|({PERSON})(id|no|nr|number|num|code|#)|id[#1]|id({PERSON})|[spu]id|matricule"
     "|matrikelnummer|identifier|identifiant|username|rollno|学号|學號"
 )
 NAME = (
@@ -17,9 +17,9 @@ NAME = (
 )
 FIRST_NAME = ".*(first|given|fore|vor)name|prénom|nombre"
 VARIABLE = (
-    "cov.+|(quiz)?(gender|sex|class(room)?|school|grade(level)?|year|age|group|booklet|form"
+    "(quiz)?(gender|sex|class(room)?|school|grade(level)?|year|age|group|booklet|form"
     "|country|cnt|region|district|section|teacher|cohort|site|language|l1|ethnicity|race|ses|ell"
-    "|esl|iep|weight|wgt|totwgt|wave|attempt|female|male|(key|test)?version|classe|klasse|schule"
+    "|esl|iep|frl|period|weight|wgt|totwgt|wave|attempt|female|male|(key|test)?version|classe|klasse|schule"
     "|école|sexe|geschlecht|sexo)(id|name|code|no)?"
 )
 TOTAL = (
@@ -28,20 +28,21 @@ TOTAL = (
 )
 PRIVATE = (
     ".*(email|ipaddress|latitude|longitude|phone|birth|timestamp|timetaken|duration).*"
-    "|dob|date|time|comments?|notes|remarks?"
+    "|unnamed0|pass(ed)?|result|dob|date|time|comments?|notes|remarks?"
 )
 SPECIAL_ROWS = {
     "the key": (
-        "(answer |scoring )?key( [a-z0-9])?|(correct|right)( answers?)?|answers|solutions?|cl[ée]"
-        "|corrig[ée]|lösung(en)?|clave|gabarito|sleutel"
+        "(answer |scoring )?key( [a-z0-9])?|(correct|right) answers?|answers?|solutions?|cl[ée]"
+        "|correct|corrig[ée]|lösung(en)?|clave|gabarito|sleutel"
     ),
     "the maximum points": (
-        r"max(imum)?\.?( (points?|scores?|marks?|pts))?|(points|marks) (possible|available)"
-        "|possible points|out of|barème"
+        r"max(imum)?\.?( (points?|scores?|marks?|pts))?|(points|marks)( (possible|available))?"
+        "|possible( points)?|out of|barème"
     ),
     "a summary": (
-        "((class|overall|group|item|grand) )?(average|avg|mean|median|totals?|sum)( score)?"
-        "|(%|percent) correct|p.value|difficulty|sd|std ?dev|moyenne|durchschnitt|mittelwert"
-        "|summe|gesamt|promedio|média|gemiddelde"
+        "(.+ )?(average|avg)|((class|overall|group|item|grand) )?(mean|median|totals?|sum)( score)?"
+        "|(%|percent|#|number) (correct|right)( answers)?|p.value|difficulty|sd|std ?dev|moyenne"
+        "|durchschnitt|mittelwert|summe|gesamt|promedio|média|gemiddelde"
     ),
 }
+ALSO_NAMES = "key|max|sum|sd|mean|marks|cl[ée]"

@@ -34,7 +34,9 @@ def compute(
     from analysis.cdm.calibration import Options, calibrate, warm_up
     from analysis.cdm.tables import describe
 
-    settings = Options(**{name: value for name, value in options.items() if name not in DiagnosisOptions.names()})
+    settings = Options(
+        **{name: value for name, value in options.items() if name not in DiagnosisOptions.names()}
+    )
     responses = inputs.responses
     inputs.qmatrix.for_responses(responses)
     progress(0, "Loading the engine")

@@ -52,7 +52,9 @@ def _context(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
         "name": name,
         "trace": _per_chain(shown + 1.0, draws[:, shown], "Draw", "Value", 0.8),
         "density": _density(draws),
-        "autocorrelation": _per_chain(np.arange(correlation.shape[1]) * 1.0, correlation, "Lag", "Autocorrelation"),
+        "autocorrelation": _per_chain(
+            np.arange(correlation.shape[1]) * 1.0, correlation, "Lag", "Autocorrelation"
+        ),
     }
 
 

@@ -20,7 +20,7 @@ PRIORS = {"pi": "pi*", "r": "r*", "c": "c / 3", "rate": "mastery rates", "loadin
 
 
 def _beta() -> Numbers:
-    return Numbers(min_length=2, max_length=2, default=(1.0, 1.0))
+    return Numbers(min_length=2, max_length=2, default=lambda: [1.0, 1.0])
 
 
 class FusionOptions(DiagnosisOptions):
@@ -37,7 +37,9 @@ class FusionOptions(DiagnosisOptions):
     time_limit = serializers.IntegerField(min_value=1, max_value=86_400, default=1800)
 
 
-def compute(inputs: Inputs, options: dict[str, Any], rng: np.random.Generator, progress: Progress) -> Result:
+def compute(
+    inputs: Inputs, options: dict[str, Any], rng: np.random.Generator, progress: Progress
+) -> Result:
     from analysis.cdm import calibration as gdina
     from analysis.fusion.calibration import Options, calibrate
     from analysis.fusion.model import Priors
@@ -45,12 +47,19 @@ def compute(inputs: Inputs, options: dict[str, Any], rng: np.random.Generator, p
 
     responses, known = inputs.responses, [key.item for key in inputs.snapshot.keys]
     # A text that is no item's name is a list of names. An item may have been dropped meanwhile.
-    names = [name.strip() for text in options["without_c"] for name in (text.split(",") if absent([text], known) else [text])]
+    names = [
+        name.strip()
+        for text in options["without_c"]
+        for name in (text.split(",") if absent([text], known) else [text])
+    ]
     dropped = {fold(item) for item in absent(known, responses.items)}
     settings = Options(
         without_c=tuple(name for name in names if fold(name) not in dropped),
         priors=Priors(**{name: tuple(options[f"{name}_prior"]) for name in PRIORS}),
-        **{name: options[name] for name in ("residual", "structure", "scaling", "chains", "time_limit")},
+        **{
+            name: options[name]
+            for name in ("residual", "structure", "scaling", "chains", "time_limit")
+        },
     )
     progress(0, "Loading the engine")
     gdina.warm_up(gdina.Options(monotone=False))

@@ -40,13 +40,21 @@ def _intervals(parameters: pd.DataFrame) -> Figure:
         }
         for place, (name, own) in enumerate(rows.groupby(series, sort=False))
     ]
-    return figure(traces, 380, scattermode="group", xaxis=category_axis(), yaxis=axis("Posterior mean", range=[0, 1.02]))
+    return figure(
+        traces,
+        380,
+        scattermode="group",
+        xaxis=category_axis(),
+        yaxis=axis("Posterior mean", range=[0, 1.02]),
+    )
 
 
 def _parameters(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
     parameters = run.table("parameters")
     order = {item: place for place, item in enumerate(run.table("items")["item"])}
-    of_items = parameters[parameters["item"] != ""].sort_values("item", key=lambda names: names.map(order), kind="stable")
+    of_items = parameters[parameters["item"] != ""].sort_values(
+        "item", key=lambda names: names.map(order), kind="stable"
+    )
     return {
         "intervals": _intervals(of_items),
         "of_items": of_items,
@@ -57,7 +65,11 @@ def _parameters(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _masters(table: pd.DataFrame) -> Figure:
-    groups = (("masters", charts.BLUE, "circle"), ("high_non_masters", charts.GREY, "diamond"), ("low_non_masters", charts.ORANGE, "square"))
+    groups = (
+        ("masters", charts.BLUE, "circle"),
+        ("high_non_masters", charts.GREY, "diamond"),
+        ("low_non_masters", charts.ORANGE, "square"),
+    )
     traces = [
         {
             "type": "scatter",
@@ -70,7 +82,12 @@ def _masters(table: pd.DataFrame) -> Figure:
         }
         for column, colour, symbol in groups
     ]
-    return figure(traces, 340, xaxis=category_axis(), yaxis=share_axis("Proportion correct", range=[-0.03, 1.03]))
+    return figure(
+        traces,
+        340,
+        xaxis=category_axis(),
+        yaxis=share_axis("Proportion correct", range=[-0.03, 1.03]),
+    )
 
 
 def _items(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,11 +100,24 @@ def _items(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
 
 def _against_prediction(table: pd.DataFrame, labels: list[str], title: str) -> Figure:
     """Observed against predicted. A point is outside its band when its bar misses the diagonal."""
-    ends = numbers([table[["low", "observed"]].min(axis=None), table[["high", "observed"]].max(axis=None)])
+    ends = numbers(
+        [table[["low", "observed"]].min(axis=None), table[["high", "observed"]].max(axis=None)]
+    )
     traces: list[dict[str, Any]] = [
-        {"type": "scatter", "mode": "lines", "x": ends, "y": ends, "line": {"color": charts.INK, "width": 1}, "showlegend": False, "hoverinfo": "skip"}
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "x": ends,
+            "y": ends,
+            "line": {"color": charts.INK, "width": 1},
+            "showlegend": False,
+            "hoverinfo": "skip",
+        }
     ]
-    for outside, name, colour, symbol in ((False, "inside its band", charts.BLUE, "circle"), (True, "outside", charts.RED, "diamond")):
+    for outside, name, colour, symbol in (
+        (False, "inside its band", charts.BLUE, "circle"),
+        (True, "outside", charts.RED, "diamond"),
+    ):
         rows = (table["outside"] == outside).to_numpy()
         traces.append(
             {
@@ -96,7 +126,8 @@ def _against_prediction(table: pd.DataFrame, labels: list[str], title: str) -> F
                 "name": name,
                 "x": numbers(table["observed"][rows]),
                 "y": numbers(table["predicted"][rows]),
-                "error_y": _bars(table[rows], "predicted") | {"thickness": 0.6, "color": charts.GREY},
+                "error_y": _bars(table[rows], "predicted")
+                | {"thickness": 0.6, "color": charts.GREY},
                 "text": texts(np.array(labels, object)[rows]),
                 "marker": {"color": colour, "symbol": symbol, "size": 7 if len(table) < 100 else 5},
                 "hovertemplate": "%{text}: observed %{x:.2f}, predicted %{y:.2f}<extra></extra>",
@@ -107,14 +138,44 @@ def _against_prediction(table: pd.DataFrame, labels: list[str], title: str) -> F
 
 def _scores(table: pd.DataFrame) -> Figure:
     totals = table["total"].tolist()
-    edge = {"type": "scatter", "mode": "lines", "x": totals, "line": {"width": 0}, "hoverinfo": "skip"}
-    traces = [
+    edge = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": totals,
+        "line": {"width": 0},
+        "hoverinfo": "skip",
+    }
+    traces: list[dict[str, Any]] = [
         edge | {"y": numbers(table["low"]), "showlegend": False},
-        edge | {"y": numbers(table["high"]), "fill": "tonexty", "fillcolor": "rgba(86,180,233,0.3)", "name": "95% band"},
-        {"type": "scatter", "mode": "lines", "name": "predicted", "x": totals, "y": numbers(table["predicted"]), "line": {"color": charts.BLUE}},
-        {"type": "scatter", "mode": "markers", "name": "observed", "x": totals, "y": numbers(table["observed"]), "marker": {"color": charts.INK, "size": 7}},
+        edge
+        | {
+            "y": numbers(table["high"]),
+            "fill": "tonexty",
+            "fillcolor": "rgba(86,180,233,0.3)",
+            "name": "95% band",
+        },
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "name": "predicted",
+            "x": totals,
+            "y": numbers(table["predicted"]),
+            "line": {"color": charts.BLUE},
+        },
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "name": "observed",
+            "x": totals,
+            "y": numbers(table["observed"]),
+            "marker": {"color": charts.INK, "size": 7},
+        },
     ]
-    return figure(traces, xaxis=axis("Items right"), yaxis=axis("Examinees", tickformat=".0%", rangemode="tozero"))
+    return figure(
+        traces,
+        xaxis=axis("Items right"),
+        yaxis=axis("Examinees", tickformat=".0%", rangemode="tozero"),
+    )
 
 
 def _fit(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
@@ -123,10 +184,16 @@ def _fit(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
     pairs = pairs.loc[(pairs["observed"] - pairs["predicted"]).abs().nlargest(_PAIRS_PLOTTED).index]
     return {
         "items": _against_prediction(items, list(items["item"]), "proportion correct"),
-        "pairs": _against_prediction(pairs, list(pairs["item"] + " and " + pairs["other_item"]), "correlation") if len(pairs) else None,
+        "pairs": _against_prediction(
+            pairs, list(pairs["item"] + " and " + pairs["other_item"]), "correlation"
+        )
+        if len(pairs)
+        else None,
         "scores": _scores(run.table("score_fit")),
         "classification": run.table("classification"),
-        "misfits": with_ids(persons[persons["flagged"]][:_MISFITS_SHOWN], run.roster, ["id", "name"]),
+        "misfits": with_ids(
+            persons[persons["flagged"]][:_MISFITS_SHOWN], run.roster, ["id", "name"]
+        ),
     }
 
 

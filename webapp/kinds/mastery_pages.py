@@ -72,7 +72,9 @@ def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
             [c.str.contains(search, case=False, regex=False) for _, c in people.items()]
         )
     if query.get("skill") in mastery and query.get("status") in STATUSES:
-        wanted &= status_of(mastery[query["skill"]].to_numpy(), cuts) == STATUSES.index(query["status"])
+        wanted &= status_of(mastery[query["skill"]].to_numpy(), cuts) == STATUSES.index(
+            query["status"]
+        )
     page = Paginator(np.flatnonzero(wanted), _PAGE_ROWS).get_page(query.get("page"))
     places = list(page.object_list)
     probabilities = mastery.iloc[places].to_numpy()
@@ -82,7 +84,8 @@ def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
             **people.iloc[place].to_dict(),
             **profiles.iloc[place].to_dict(),
             "skills": [
-                (STATUSES[status], value) for status, value in zip(status_of(own, cuts), own, strict=True)
+                (STATUSES[status], value)
+                for status, value in zip(status_of(own, cuts), own, strict=True)
             ],
         }
         for place, own in zip(places, probabilities, strict=True)

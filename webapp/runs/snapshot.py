@@ -99,7 +99,8 @@ def find_variable(roster: pd.DataFrame, name: str) -> str:
         if fold(name) in (fold(variable), fold(variable).removeprefix("cov_")):
             return variable
     raise InputError(
-        f"There is no variable {name}. The examinees have {listed(variables, 20) or 'none'}."
+        f"{f'There is no variable {name}' if name else 'Name a variable'}. The examinees have"
+        f" {listed(variables, 20) or 'none'}."
     )
 
 

@@ -122,11 +122,15 @@ def accept(run: Run, picks: Any, author: Any) -> Run:
     if not revise or run.state != Run.FINISHED or not run.qmatrix_version:
         raise InputError("This run makes no suggestions.")
     if "the Q-matrix" in run.outdated:
-        raise InputError("The Q-matrix has changed since this run. Run it again, and accept the new suggestions.")
+        raise InputError(
+            "The Q-matrix has changed since this run. Run it again, and accept the new suggestions."
+        )
     changed, options = revise(run.stored, AcceptOptions.clean({"accept": picks})["accept"])
     whole = run.qmatrix_version.qmatrix
     rows = {fold(item): row for item, row in zip(changed.items, changed.entries, strict=True)}
-    entries = np.array([rows.get(fold(item), row) for item, row in zip(whole.items, whole.entries, strict=True)])
+    entries = np.array(
+        [rows.get(fold(item), row) for item, row in zip(whole.items, whole.entries, strict=True)]
+    )
     save_qmatrix(run.form, replace(whole, entries=entries), author, run.qmatrix_version.number)
     return again(run, author, options)
 

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import PurePath
 from typing import Any
@@ -17,6 +18,7 @@ from webapp.imports.files import unpacked_size
 from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_bytes
 from webapp.imports.responses import Preview, read_responses
+from webapp.imports.scoring import KeyNeededError, score
 from webapp.models import Administration, Form, Run, Upload, Workspace
 from webapp.options import FileOptions
 from webapp.services import data, forms, runs
@@ -153,6 +155,8 @@ def prepare(
         progress(0.8, "Joining the files")
         upload.preview = asdict(preview)
         draft = data.assemble(members, {upload: fresh})
+        with suppress(KeyNeededError):  # the key can be entered after the import
+            score(draft.data, keys)
         preview = replace(preview, receipt=draft.receipts[members.index(upload)])
     except InputError as error:
         asked = error.questions if isinstance(error, AmbiguityError) else ()

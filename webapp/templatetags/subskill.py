@@ -43,7 +43,7 @@ def probability(value: Any) -> str:
     """Never 0 or 1: a diagnosis is not a certainty."""
     if _missing(value):
         return ""
-    return "<.01" if value < 0.01 else ">.99" if value > 0.99 else f"{value:.2f}"[1:]
+    return "<0.01" if value < 0.01 else ">0.99" if value > 0.99 else f"{value:.2f}"
 
 
 @register.filter

@@ -11,22 +11,26 @@ from webapp.imports.roles import is_name_header
 from webapp.imports.table import Table
 from webapp.imports.values import NOT_ADMINISTERED, answer, number, number_text, squeezed
 
-_QUESTION = re.compile(r"\w{1,8}\.? ?([0-9]+) ?/ ?([0-9]+[.,][0-9]{2,})")
+_QUESTION = re.compile(r"\w{1,8}(?:\. ?| )([0-9]+) ?/ ?([0-9]+(?:[.,]([0-9]+))?)")
 
 
-def _credit(top: float, cell: str) -> str:
+def _credit(top: float, decimals: int, cell: str) -> str:
     """A mark as a share of the maximum. Both were rounded, so 0.42 of 0.83 is one half."""
     mark = number(cell)
     if mark is None:
         return NOT_ADMINISTERED if answer(cell) else ""
     share = min(max(mark / top, 0), 1)
     simple = (float(Fraction(share).limit_denominator(most)) for most in (1, 2, 4, 6, 10))
-    return number_text(round(next((s for s in simple if abs(s - share) * top <= 0.0076), share), 4))
+    return number_text(
+        round(next((s for s in simple if abs(s - share) * top <= 0.76 / 10**decimals), share), 4)
+    )
 
 
 def read(table: Table, receipt: Receipt) -> Layout | None:
     questions = {c.name: match for c in table.columns if (match := _QUESTION.fullmatch(c.name))}
-    if len(questions) < 2:
+    graded = any(re.search("/ ?[0-9]", c.name) for c in table.columns if c.name not in questions)
+    rescaled = all(len(match[3] or "") > 1 for match in questions.values())
+    if len(questions) < 2 or not (rescaled or (graded and all("." in name for name in questions))):
         return None
     others = [column for column in table.columns if column.name not in questions]
     # The average rows are labelled in the site's language, and lack an examinee's details.
@@ -41,7 +45,11 @@ def read(table: Table, receipt: Receipt) -> Layout | None:
     for column in table.columns:
         if match := questions.get(column.name):
             if top := number(match[2]):
-                items.append(column.map(partial(_credit, top)).named(f"Q{int(match[1])}"))
+                items.append(
+                    column.map(partial(_credit, top, len(match[3] or ""))).named(
+                        f"Q{int(match[1])}"
+                    )
+                )
                 ungraded += (
                     items[-1].rows_with([v == NOT_ADMINISTERED for v in items[-1].labels]).sum()
                 )

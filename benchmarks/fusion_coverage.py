@@ -1,0 +1,81 @@
+"""Do the Fusion model's intervals and mastery probabilities hold, over simulated data sets?
+
+Arguments: the number of data sets for the reduced model, and for the full one.
+"""
+
+import sys
+
+import webapp  # noqa: F401 (sets the BLAS threads as the product does)
+
+# isort: split
+import numpy as np
+
+from analysis.fusion.calibration import Options, calibrate
+from analysis.fusion.model import Model, Parameters, Priors
+from analysis.fusion.parameters import INTERVAL
+from analysis.fusion.simulate import draw_answers, draw_examinees
+from analysis.responses import Responses
+from analysis.types import Flags
+from benchmarks.common import header, load, row
+
+EXAMINEES = 1000
+
+
+def replicate(residual: bool, rng: np.random.Generator) -> tuple[Flags, Flags, bool]:
+    """Which intervals cover the truth, which PPMs near .8 are masters, and whether it converged.
+
+    The truth is drawn from ranges usual in practice, which are narrower than the priors.
+    """
+    qmatrix = load("sim_fusion")[1]
+    model = Model(qmatrix.entries, np.full(len(qmatrix.items), residual), False, Priors(), 1.7)
+    ranges = ((0.7, 0.98), (0.15, 0.85), (0.5, 3), (0.3, 0.7), (0.45, 0.9))
+    truth = Parameters(
+        *(
+            rng.uniform(*ends, span.stop - span.start)
+            for ends, span in zip(ranges, model.spans, strict=True)
+        )
+    )
+    skills, chances = draw_examinees(model, truth, EXAMINEES, rng)
+    fit = calibrate(
+        Responses.from_scores(draw_answers(chances, rng), qmatrix.items),
+        qmatrix,
+        Options(residual),
+        rng,
+    )
+    low, high = np.quantile(fit.sample.values, INTERVAL, axis=(0, 1))
+    values = np.concatenate(truth)
+    return (
+        (low <= values) & (values <= high),
+        skills[np.abs(fit.diagnoses.mastery - 0.8) < 0.05] > 0,
+        fit.sample.converged,
+    )
+
+
+def main() -> None:
+    counts = [int(count) for count in sys.argv[1:]] or [40, 20]
+    header(
+        "Model",
+        "Data sets",
+        "Converged",
+        "90% intervals that cover",
+        "Masters among PPM .75 to .85",
+    )
+    for residual, count in zip((False, True), counts, strict=True):
+        covered, masters, converged = zip(
+            *(
+                replicate(residual, rng)
+                for rng in np.random.default_rng(int(residual)).spawn(count)
+            ),
+            strict=True,
+        )
+        row(
+            "full" if residual else "reduced",
+            count,
+            sum(converged),
+            f"{np.mean(covered):.1%}",
+            f"{np.concatenate(masters).mean():.1%}",
+        )
+
+
+if __name__ == "__main__":
+    main()

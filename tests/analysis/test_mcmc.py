@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from arviz_stats.base import array_stats
+from scipy.signal import lfilter
+
+from analysis.mcmc.diagnostics import mixing
+from analysis.mcmc.hamiltonian import Chain
+from analysis.mcmc.sampling import sample
+from analysis.types import no_progress
+
+SCALES = np.geomspace(0.02, 2, 12)
+COVARIANCE = (0.8 + 0.2 * np.eye(12)) * SCALES * SCALES[:, None]
+PRECISION = np.linalg.inv(COVARIANCE)
+
+
+def normal(position):
+    return -position @ PRECISION @ position / 2, -PRECISION @ position
+
+
+def run(threaded=False, progress=no_progress):
+    chains = [Chain(normal, rng.normal(size=12), rng) for rng in np.random.default_rng(0).spawn(4)]
+    return sample(chains, 0.1, lambda draws: draws, 60, threaded, progress)
+
+
+def test_a_correlated_normal_is_sampled_until_the_rule_is_met():
+    found = run()
+    draws = found.draws.reshape(-1, 12) / SCALES
+    assert (found.mixing.max_rhat < 1.01, found.mixing.min_ess > 400) == (True, True)
+    assert draws.mean(axis=0) == pytest.approx(0, abs=0.15)
+    assert np.cov(draws.T) == pytest.approx(0.8 + 0.2 * np.eye(12), abs=0.17)
+
+
+def test_threads_change_no_draw_and_stop_when_progress_raises():
+    np.testing.assert_array_equal(run(threaded=True).draws, run().draws)
+
+    def stop(share, _):
+        if share > 0.3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(threaded=True, progress=stop)
+
+
+@pytest.mark.parametrize("memory", [-0.3, 0, 0.9])
+def test_rhat_and_ess_match_arviz(memory):
+    draws = lfilter([1], [1, -memory], np.random.default_rng(1).standard_t(5, (4, 1000))).round(1)
+    draws[0] += 0.2
+    found = mixing(draws[:, :, None])
+    assert found.rhat[0] == pytest.approx(array_stats.rhat(draws), abs=1e-4)
+    assert found.ess_bulk[0] == pytest.approx(array_stats.ess(draws), rel=0.01)
+    assert found.ess_tail[0] == pytest.approx(
+        array_stats.ess(draws, method="tail", prob=(0.05, 0.95)), rel=0.01
+    )
