@@ -21,10 +21,12 @@ from benchmarks.common import header, load, row
 EXAMINEES = 1000
 
 
-def replicate(residual: bool, rng: np.random.Generator) -> tuple[Flags, Flags, bool]:
+def replicate(
+    residual: bool, from_priors: bool, rng: np.random.Generator
+) -> tuple[Flags, Flags, bool]:
     """Which intervals cover the truth, which PPMs near .8 are masters, and whether it converged.
 
-    The truth is drawn from ranges usual in practice, which are narrower than the priors.
+    The truth comes from the priors, or from ranges usual in practice, which are narrower.
     """
     qmatrix = load("sim_fusion")[1]
     model = Model(qmatrix.entries, np.full(len(qmatrix.items), residual), False, Priors(), 1.7)
@@ -35,6 +37,8 @@ def replicate(residual: bool, rng: np.random.Generator) -> tuple[Flags, Flags, b
             for ends, span in zip(ranges, model.spans, strict=True)
         )
     )
+    if from_priors:
+        truth = model.split(model.constrain(rng.standard_normal(len(model.low))))
     skills, chances = draw_examinees(model, truth, EXAMINEES, rng)
     fit = calibrate(
         Responses.from_scores(draw_answers(chances, rng), qmatrix.items),
@@ -55,26 +59,34 @@ def main() -> None:
     counts = [int(count) for count in sys.argv[1:]] or [40, 20]
     header(
         "Model",
+        "Truth from",
         "Data sets",
         "Converged",
         "90% intervals that cover",
-        "Masters among PPM .75 to .85",
+        "Masters among PPM .75 to .85 (SE)",
     )
-    for residual, count in zip((False, True), counts, strict=True):
-        covered, masters, converged = zip(
-            *(
-                replicate(residual, rng)
-                for rng in np.random.default_rng(int(residual)).spawn(count)
-            ),
-            strict=True,
-        )
-        row(
-            "full" if residual else "reduced",
-            count,
-            sum(converged),
-            f"{np.mean(covered):.1%}",
-            f"{np.concatenate(masters).mean():.1%}",
-        )
+    for from_priors in (True, False):
+        for residual, count in zip((False, True), counts, strict=True):
+            generators = np.random.default_rng(int(residual)).spawn(count)
+            covered, masters, converged = zip(
+                *(replicate(residual, from_priors, rng) for rng in generators), strict=True
+            )
+            pooled = np.concatenate(masters)
+            # Examinees of one data set share its errors, so the data sets are the units.
+            error = np.sqrt(sum((each - pooled.mean()).sum() ** 2 for each in masters)) / len(
+                pooled
+            )
+            names = (
+                "full" if residual else "reduced",
+                "the priors" if from_priors else "usual ranges",
+            )
+            row(
+                *names,
+                count,
+                sum(converged),
+                f"{np.mean(covered):.1%}",
+                f"{pooled.mean():.1%} ({error:.1%})",
+            )
 
 
 if __name__ == "__main__":

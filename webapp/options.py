@@ -1,8 +1,10 @@
 """Validation of options, the same for a page, the API and `--set`."""
 
+import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from rest_framework import serializers
@@ -65,6 +67,9 @@ class Pairs(serializers.DictField):
     """A mapping, which on the command line is written "a:x,b:y"."""
 
     def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, str) and data.lstrip().startswith("{"):
+            with suppress(ValueError):
+                data = json.loads(data)
         if isinstance(data, str):
             pairs = [re.fullmatch(r"(.+)[:=](.+)", part) for part in data.split(",")]
             if not all(pairs):

@@ -48,7 +48,7 @@ def item_estimates(items: Items, success: Floats, information: Floats | None) ->
     for item, (shape, p) in enumerate(zip(shapes, own, strict=True)):
         cells, span = items.cells(item), slice(edges[item], edges[item + 1])
         slope, identity = shape[0].slope(p), np.eye(len(effects[item]))
-        if len(p) == len(identity):
+        if not items.main_effects_only(item):
             to_cells[cells, span], to_effects[span, span] = identity, solvers[shape] / slope
         else:
             to_cells[cells, span], to_effects[span, span] = (

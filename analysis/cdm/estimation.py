@@ -29,7 +29,7 @@ _SEARCH_WORK = 2e8  # in the units of EStep.work
 class Estimate:
     """Success probabilities per cell and class proportions, and how they were reached.
 
-    `start_deviances` include the prior, and are at a loose stop on the `searched` examinees.
+    `start_deviances` include the prior, and are at a loose stop on the examinees searched.
     """
 
     success: Floats
@@ -41,57 +41,95 @@ class Estimate:
     steps: int
     start_deviances: list[float]
     start_solutions: list[tuple[Floats, Floats]]
-    searched: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Per examinee: answers (0, 1 or -1), the number of their group, and a weight of mean 1."""
+
+    answers: Integers
+    groups: Integers
+    weights: Floats
+
+    def take(self, rows: Integers) -> "Sample":
+        return Sample(self.answers[rows], self.groups[rows], self.weights[rows])
 
 
 class Likelihood:
-    """One model on one set of responses. `class_pseudo_counts` is a Dirichlet prior."""
+    """One model on one sample. Proportions are (groups, classes), under a Dirichlet prior.
+
+    With several groups, membership is one more item per group, which only its members answer and
+    whose probabilities are its class proportions. One E-step then serves them all.
+    """
 
     def __init__(
         self,
-        responses: Integers,
+        sample: Sample,
         items: Items,
         structure: Structure,
         class_pseudo_counts: Floats,
-        tick: Callable[[], None],
+        tick: Callable[[], None] = lambda: None,
     ) -> None:
-        self.items, self.structure, self.tick = items, structure, tick
-        self.class_pseudo_counts = class_pseudo_counts
-        self.estep = EStep(responses, len(structure.classes))
+        self.sample, self.items, self.structure, self.tick = sample, items, structure, tick
+        self.class_pseudo_counts, answers = class_pseudo_counts, sample.answers
+        self.groups, self.classes = class_pseudo_counts.shape
+        if self.groups > 1:
+            members = (sample.groups[:, None] == np.arange(self.groups)).view(np.int8)
+            answers = np.hstack([answers, members - np.int8(1)])
+        self.estep = EStep(answers, self.classes, weights=sample.weights)
         self.cells = len(items.item_of)
-        self._examinees = len(responses) + class_pseudo_counts.sum()
-        self._effects, self.structure_parameters = items.first_effects(), structure.start.copy()
+        self.group_sizes = np.bincount(sample.groups, sample.weights, self.groups)
+        self._examinees = (self.group_sizes + class_pseudo_counts.sum(axis=1) + 1e-9)[:, None]
+        self._information = np.append(
+            np.zeros(self.cells), np.repeat(4 * self._examinees, self.classes)
+        )
+        self._effects = items.first_effects()
+        self.structure_parameters = np.tile(structure.start, (self.groups, 1))
         self.cell_examinees = np.ones(self.cells)
 
     def encode(self, success: Floats, proportions: Floats) -> Floats:
-        return np.concatenate([np.arcsin(np.sqrt(success)), np.sqrt(proportions)])
+        return np.concatenate([np.arcsin(np.sqrt(success)), np.sqrt(proportions).ravel()])
 
     def decode(self, position: Floats) -> tuple[Floats, Floats]:
         success = np.sin(position[: self.cells]) ** 2
-        proportions = np.maximum(position[self.cells :] ** 2, _SMALLEST_PROPORTION)
+        roots = position[self.cells :].reshape(self.groups, -1)
+        proportions = np.maximum(roots * roots, _SMALLEST_PROPORTION)
         success = np.minimum(np.maximum(success, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY)
-        return success, proportions / proportions.sum()
+        return success, proportions / proportions.sum(axis=1, keepdims=True)
+
+    def load(self, success: Floats, proportions: Floats) -> Floats:
+        """Put the parameters in the E-step, and return the prior to call it with."""
+        kernels.spread(self.items.cell_of, success, self.estep.probabilities)
+        if self.groups == 1:
+            return proportions[0]
+        self.estep.probabilities[-self.groups :, 0, : self.classes] = proportions
+        return np.ones(self.classes)
 
     def expect(self, success: Floats, proportions: Floats) -> Expectation:
-        kernels.spread(self.items.cell_of, success, self.estep.probabilities)
-        return self.estep(proportions, self.tick)
+        return self.estep(self.load(success, proportions), self.tick)
+
+    def structured(self, shares: Floats) -> Floats:
+        """Each group's likeliest proportions under the structure."""
+        if self.structure.curve is None:
+            return shares
+        return np.array(list(map(self.structure.maximise, shares, self.structure_parameters)))
 
     def evaluate(self, position: Floats) -> Point:
         """See `ascent.Evaluate`."""
         items = self.items
         success, proportions = self.decode(position)
         success = items.nearest(success, self.cell_examinees, self._effects)
-        proportions = self.structure.maximise(proportions, self.structure_parameters)
+        proportions = self.structured(proportions)
 
         expected = self.expect(success, proportions)
         pooled = items.pooled(expected.counts)
         self.cell_examinees = pooled[0] + pooled[1]
-        shares = (expected.state_counts + self.class_pseudo_counts) / self._examinees
+        members = expected.state_counts
+        if self.groups > 1:
+            members = expected.counts[-self.groups :, 0, : self.classes]
+        shares = (members + self.class_pseudo_counts) / self._examinees
         here = self.encode(success, proportions)
-        there = self.encode(
-            items.maximise(pooled, self._effects),
-            self.structure.maximise(shares, self.structure_parameters),
-        )
+        there = self.encode(items.maximise(pooled, self._effects), self.structured(shares))
         log_prior = (items.pseudo_counts[0] * np.log1p(-success)).sum()
         log_prior += (items.pseudo_counts[1] * np.log(success)).sum()
         log_prior += (self.class_pseudo_counts * np.log(proportions)).sum()
@@ -100,7 +138,7 @@ class Likelihood:
         half_turns = np.zeros(len(position))
         half_turns[: self.cells] = np.pi * np.rint(position[: self.cells] / np.pi)
         sign = np.copysign(1.0, position - half_turns)
-        information = np.full(len(position), 4.0 * self._examinees)
+        information = self._information.copy()
         information[: self.cells] = 4 * self.cell_examinees + 1e-3
         return Point(
             half_turns + sign * here,
@@ -128,7 +166,9 @@ def _begin(
     classes = model.structure.classes
     success = model.items.start(proportion_right, rng if number else None)
     even = np.full(len(classes), 1 / len(classes))
-    proportions = even if number == 2 else correlated_proportions(classes)
+    proportions = np.tile(
+        even if number == 2 else correlated_proportions(classes), (model.groups, 1)
+    )
     if leader and number >= 3 and number % 2:
         found = model.decode(leader.point.position)
         success, proportions = 0.6 * found[0] + 0.4 * success, 0.2 * found[1] + 0.8 * even
@@ -138,18 +178,18 @@ def _begin(
 
 def estimate(
     model: Likelihood,
-    responses: Integers,
     starts: int | None,
     rng: np.random.Generator,
     progress: Progress,
 ) -> Estimate:
     """Search several starts, on a sample when examinees are many, and finish the best strictly."""
-    examinees, searcher, searched = len(responses), model, responses
+    examinees, searcher = len(model.sample.answers), model
     if examinees > 2 * _SEARCH_SAMPLE:
-        searched = responses[np.sort(rng.choice(examinees, _SEARCH_SAMPLE, replace=False))]
+        some = model.sample.take(np.sort(rng.choice(examinees, _SEARCH_SAMPLE, replace=False)))
         searcher = Likelihood(
-            searched, model.items, model.structure, model.class_pseudo_counts, model.tick
+            some, model.items, model.structure, model.class_pseudo_counts, model.tick
         )
+    searched = searcher.sample.answers
     right = ((searched == 1).sum(axis=0) + 0.5) / ((searched >= 0).sum(axis=0) + 1)
     middle = 0.7 if searcher is model else 0.25
     budget = int(_SEARCH_WORK / searcher.estep.work)
@@ -167,7 +207,7 @@ def estimate(
         success, proportions = model.decode(climb.point.position)
         start = model.encode(
             0.95 * success + 0.05 * model.items.start(right, None),
-            0.9 * proportions + 0.1 / len(proportions),
+            0.9 * proportions + 0.1 / model.classes,
         )
         climb = Ascent(model.evaluate, start)
     finishing = within(progress, middle, 1)
@@ -177,12 +217,12 @@ def estimate(
         lambda share: finishing(share, "Finishing the best start"),
     )
     success, proportions = model.decode(climb.point.position)
-    model.structure.maximise(proportions, model.structure_parameters)
+    model.structured(proportions)
     expected = model.expect(success, proportions)
     return Estimate(
         success=success,
         proportions=proportions,
-        structure_parameters=model.structure_parameters,
+        structure_parameters=model.structure_parameters.copy(),
         cell_examinees=(model.items.pooled(expected.counts) - model.items.pseudo_counts).sum(
             axis=0
         ),
@@ -191,5 +231,4 @@ def estimate(
         steps=steps + climb.steps,
         start_deviances=[-2 * end.objective for end in ends],
         start_solutions=[model.decode(end.position) for end in ends],
-        searched=len(searched),
     )

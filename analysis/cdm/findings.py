@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from analysis.cdm.calibration import SMALL_SAMPLE, Calibration
-from analysis.cdm.mastery import WEAK_GAP
-from analysis.cdm.rules import RULES
+from analysis.cdm.calibration import Calibration
+from analysis.cdm.mastery import LOW_ACCURACY, WEAK_GAP
 from analysis.cdm.selection import Selection
+from analysis.cdm.specification import SMALL_SAMPLE
 from analysis.types import Flags, counted, listed
 
-LOW_ACCURACY = 0.80
 _PRIOR_DOMINATES = 0.25
 _MANY_OMITTED = 0.10
 
@@ -34,8 +33,9 @@ def mastery_finding(skills: pd.DataFrame) -> str:
 def findings(fit: Calibration, tables: dict[str, pd.DataFrame]) -> list[str]:
     data, starts = fit.data, len(fit.estimate.start_deviances)
     fitted = (
-        f"{RULES[fit.options.model].label} was fitted to {counted(len(data.answers), 'examinee')} "
-        f"and {counted(len(data.columns), 'item')}, with the {fit.structure.name} skill structure."
+        f"{fit.options.label} was fitted to {counted(len(data.answers), 'examinee')} and"
+        f" {counted(len(set(data.columns)), 'item')}, with the {fit.structure.name} skill"
+        " structure."
     )
     trust = "The fit converged from its one start."
     if starts > 1:
@@ -71,6 +71,27 @@ def caveats(fit: Calibration, tables: dict[str, pd.DataFrame]) -> list[str]:
             " simpler model or fewer skills make the result steadier."
         )
     notes += _prior_caveats(fit)
+    if fit.options.structure == "auto" and fit.structure.name != "saturated":
+        notes.append(
+            f"There are too few examinees to estimate {len(fit.structure.classes):,} skill profiles"
+            " freely, so one general ability links the skills."
+        )
+    if partial := fit.data.partial_credit():
+        notes.append(
+            f"Partial credit on {listed(partial)} is modelled in steps: each is the chance of the"
+            " next score among those who reached the last, and needs the item's skills."
+        )
+    if fit.setup.design_effect > 1 + 1e-9:
+        notes.append(
+            "The estimates are weighted. Errors and tests allow for a design effect of"
+            f" {fit.setup.design_effect:.2f} from unequal weights, not for clustering. Counts of"
+            " examinees are unweighted."
+        )
+    if len(fit.setup.groups) > 1:
+        notes.append(
+            "Each group has its own skill distribution, so equal answers can get different"
+            " diagnoses in different groups. To place individuals, calibrate without groups."
+        )
     if not fit.options.monotone and (falling := _falling_items(tables["success_probabilities"])):
         notes.append(
             f"On {listed(falling)}, mastering a further skill lowers the chance of success. "
@@ -155,6 +176,6 @@ def _falling_items(cells: pd.DataFrame) -> list[str]:
             item
             for (item, pattern), value in chance.items()
             for place in range(len(pattern))
-            if chance[item, f"{pattern[:place]}1{pattern[place + 1 :]}"] < value - 0.01
+            if chance.get((item, f"{pattern[:place]}1{pattern[place + 1 :]}"), 1) < value - 0.01
         )
     )

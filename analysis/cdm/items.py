@@ -46,6 +46,12 @@ class Items:
         spans = np.column_stack([self.edges[:-1], bits, [_LINKS[rule.link] for rule in rules]])
         self._free, self._additive = spans[~additive], spans[additive]
         self.parameter_counts = np.where(additive, bits + 1, cells)
+        self.reachable = np.bincount(self.cell_of.ravel(), minlength=self.edges[-1]) > 0
+        for item in np.flatnonzero(
+            ~np.logical_and.reduceat(self.reachable, self.edges[:-1])
+        ).tolist():
+            design = rules[item].design(sizes[item])[self.reachable[self.cells(item)]]
+            self.parameter_counts[item] = np.linalg.matrix_rank(design)
         self.item_of = np.repeat(np.arange(len(q)), cells)
         self._patterns = np.arange(self.edges[-1]) - self.edges[self.item_of]
         self._bits = bits[self.item_of]
@@ -54,12 +60,16 @@ class Items:
         mean = PRIOR_GUESS + (1 - PRIOR_GUESS - PRIOR_SLIP) * self.share_mastered
         weight = prior_answers * self.parameter_counts / cells
         trace = np.where(additive, _TRACE_NEWTON, _TRACE_CLOSED_FORM)
-        self.pseudo_counts = (weight + trace)[self.item_of] * np.stack([1 - mean, mean])
+        answers = weight[self.item_of] * self.reachable + trace[self.item_of]
+        self.pseudo_counts = answers * np.stack([1 - mean, mean])
         self._flow = np.zeros((cells.max(), bits.max() + 4))
         self._system = np.zeros((bits.max() + 3,) * 2)
 
     def cells(self, item: int) -> slice:
         return slice(self.edges[item], self.edges[item + 1])
+
+    def main_effects_only(self, item: int) -> bool:
+        return self.rules[item].terms == "main" and len(self.skills[item]) > 1
 
     def first_effects(self) -> Floats:
         """Main effects from which Newton's method can start: one half for everybody."""

@@ -16,6 +16,7 @@ Cuts = Sequence[float]
 
 USUAL_CUTS = (0.4, 0.6)
 WEAK_GAP = 0.30
+LOW_ACCURACY, FEWEST_RIGHT_TO_REPORT = 0.80, 0.70
 STATUSES = ("likely mastered", "not sure", "not yet", "not assessed")
 
 
@@ -88,7 +89,7 @@ def examinee_tables(
     entries[~responses.pretest] = data.full_qmatrix.entries
     counts = {
         "answered": _per_skill(responses.answered, entries),
-        "right": _per_skill(responses.scores > 0, entries),
+        "right": _per_skill(responses.scores >= responses.max_scores, entries),
         "skipped": _per_skill(responses.counted & ~responses.answered, entries),
     }
     evidence = {
@@ -129,7 +130,6 @@ def skill_table(data: Selection, mastery: pd.DataFrame, rates: Floats, cuts: Cut
 
 def item_table(data: Selection, non_masters: Floats, masters: Floats) -> pd.DataFrame:
     """Every scored item, in the form's order, with its chance under none and all of its skills."""
-    full = data.full_qmatrix
     fitted = pd.DataFrame(
         {
             "p_value": (data.answers == 1).sum(axis=0) / (data.answers >= 0).sum(axis=0),
@@ -139,11 +139,12 @@ def item_table(data: Selection, non_masters: Floats, masters: Floats) -> pd.Data
         },
         index=data.qmatrix.items,
     )
-    table = fitted.reindex(full.items).rename_axis("item").reset_index()
-    table.insert(1, "skills", [", ".join(np.array(full.skills)[row > 0]) for row in full.entries])
+    needs = data.needs()
+    table = fitted.reindex(list(needs)).rename_axis("item").reset_index()
+    table.insert(1, "skills", [", ".join(skills) for skills in needs.values()])
     table["weak"] = table["gap"] < WEAK_GAP
     table["note"] = [
-        f"left out: {data.left_out[item]}" if item in data.left_out else "" for item in full.items
+        f"left out: {data.left_out[item]}" if item in data.left_out else "" for item in needs
     ]
     return table
 

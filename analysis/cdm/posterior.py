@@ -15,7 +15,6 @@ _CLASS_BLOCK = 2048
 
 def diagnose(
     model: Likelihood,
-    responses: Integers,
     success: Floats,
     proportions: Floats,
     progress: Progress,
@@ -25,7 +24,7 @@ def diagnose(
     An examinee's score for a cell is (posterior mass in the cell) (x - P) / (P (1 - P)), and zero
     for a missing answer (Philipp, Strobl, de la Torre and Zeileis, 2018).
     """
-    estep, items = model.estep, model.items
+    estep, items, responses = model.estep, model.items, model.sample.answers
     patterns, classes = len(estep.examples), model.structure.classes.astype(np.float64)
     mastery, probability = np.empty((patterns, classes.shape[1])), np.empty(patterns)
     best = np.empty(patterns, np.int64)
@@ -33,8 +32,7 @@ def diagnose(
     residuals = np.stack([-1 / (1 - success), 1 / success, np.zeros_like(success)])
     membership = _membership(items.cell_of, model.cells) if len(classes) <= _CLASS_BLOCK else None
 
-    kernels.spread(items.cell_of, success, estep.probabilities)
-    for rows, posterior in estep.posteriors(proportions):
+    for rows, posterior in estep.posteriors(model.load(success, proportions)):
         progress(rows.start / patterns, "Diagnosing examinees")
         mastery[rows], best[rows] = posterior @ classes, posterior.argmax(axis=1)
         probability[rows] = posterior[np.arange(len(posterior)), best[rows]]
@@ -72,7 +70,6 @@ def decisions_changed(
     """The share of mastery decisions (P > .5) on which two solutions differ, in a sample."""
     decisions = []
     for success, proportions in (one, other):
-        kernels.spread(model.items.cell_of, success, model.estep.probabilities)
-        posterior = model.estep.sample_posteriors(proportions)
+        posterior = model.estep.sample_posteriors(model.load(success, proportions))
         decisions.append(posterior @ model.structure.classes.astype(np.float64) > 0.5)
     return float((decisions[0] != decisions[1]).mean())

@@ -10,7 +10,7 @@ from analysis.names import absent, fold, mismatch, repeated
 from analysis.responses import Responses
 from analysis.types import InputError, Integers, listed
 
-_COLUMN_NAMES = ("id", "item")
+_COLUMN_NAMES = ("id", "item", "group")
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,21 @@ import numpy as np
 from analysis.cdm.qmatrix import QMatrix
 from analysis.names import natural
 from analysis.responses import Responses
-from analysis.types import Flags, InputError, Integers, listed
+from analysis.types import Flags, Floats, InputError, Integers
 
 FEWEST_EXAMINEES = 5
+MOST_STEPS = 10
 
 
 @dataclass(frozen=True)
 class Selection:
     """What enters the model, and where it lies in `responses`.
 
-    `answers` is 0, 1 or -1 for the examinees in `rows` and the items in `columns`, which are sorted
-    by name so that their order in a file changes nothing. `qmatrix` has those items and the skills
-    that they measure; `full_qmatrix` has every scored item and skill. `left_out` gives the reason
-    for each item that does not enter.
+    `answers` is 0, 1 or -1 for the examinees in `rows`. It has a column per item, sorted by name so
+    that their order in a file changes nothing. A partial-credit item has a column per step, which
+    only those who passed the step before have answered (Ma and de la Torre, 2016). `columns` gives
+    the item of each. `qmatrix` has a row for each, and the skills that they measure; `full_qmatrix`
+    has every scored item and skill. `left_out` gives the reason for each item that does not enter.
     """
 
     responses: Responses
@@ -30,41 +32,67 @@ class Selection:
     answers: Integers
     left_out: dict[str, str]
 
+    def partial_credit(self) -> list[str]:
+        return [
+            self.responses.items[column] for column in np.flatnonzero(np.bincount(self.columns) > 1)
+        ]
+
+    def needs(self) -> dict[str, list[str]]:
+        """The skills of every scored item or step, in the form's order."""
+        full, steps = self.full_qmatrix, np.array(self.qmatrix.items)
+        scored = np.flatnonzero(~self.responses.pretest)
+        return {
+            name: np.array(full.skills)[row > 0].tolist()
+            for item, column, row in zip(full.items, scored, full.entries, strict=True)
+            for name in steps[self.columns == column].tolist() or [item]
+        }
+
+
+def _thresholds(responses: Responses, column: int) -> Floats:
+    """The scores that a partial-credit item's steps lead to: all that occur but the lowest."""
+    scores = np.unique(responses.scores[responses.counted[:, column], column])
+    if len(scores) > MOST_STEPS + 1:
+        raise InputError(
+            f"{responses.items[column]} has {len(scores)} different scores, and a model takes "
+            f"{MOST_STEPS + 1}. Give it a key that merges some, such as 1=1|2=1|3=2."
+        )
+    return scores[1:]
+
 
 def select(responses: Responses, qmatrix: QMatrix) -> Selection:
-    full = qmatrix.for_responses(responses)
-    right = responses.scores > 0
-    partial = (right & (responses.scores < responses.max_scores)).any(axis=0) & ~responses.pretest
-    if partial.any():
-        raise InputError(
-            "Calibration needs right-or-wrong items, and"
-            f" {listed(np.array(responses.items)[partial])} can earn partial credit. Give each a"
-            " key that names the score that counts as right."
-        )
-    answered, rights = responses.answered.sum(axis=0), right.sum(axis=0)
-    scored = np.flatnonzero(~responses.pretest)
-    left_out, kept = {}, []
-    for row, column in enumerate(scored):
+    full, scores = qmatrix.for_responses(responses), responses.scores
+    highest = scores.max(axis=0)
+    answered, best = responses.answered.sum(axis=0), (scores == highest).sum(axis=0)
+    partial = ((scores > 0) & (scores < highest)).any(axis=0)
+    scored, left_out = np.flatnonzero(~responses.pretest), {}
+    steps: list[tuple[str, int, float, float]] = []  # name, row of the Q-matrix, from and to score
+    for row in sorted(range(len(scored)), key=lambda row: natural(full.items[row])):
+        item, column = full.items[row], scored[row]
         if answered[column] == 0:
-            left_out[full.items[row]] = "nobody answered it"
-        elif rights[column] in (0, answered[column]):
-            left_out[full.items[row]] = f"every answer is {'right' if rights[column] else 'wrong'}"
+            left_out[item] = "nobody answered it"
+        elif highest[column] == 0 or best[column] == answered[column]:
+            alike = {0: "is wrong", responses.max_scores[column]: "is right"}
+            left_out[item] = f"every answer {alike.get(highest[column], 'has the same score')}"
         else:
-            kept.append(row)
-    kept.sort(key=lambda row: natural(full.items[row]))
+            goals = _thresholds(responses, column) if partial[column] else highest[[column]]
+            names = [f"{item} (score {goal:g})" for goal in goals] if len(goals) > 1 else [item]
+            steps += zip(names, [row] * len(goals), [0, *goals[:-1]], goals, strict=True)
+    kept = [row for _, row, _, _ in steps]
     columns = scored[kept]
     rows = np.asarray(responses.answered.take(columns, axis=1).any(axis=1))
-    if len(kept) < 2 or rows.sum() < FEWEST_EXAMINEES:
+    if len(set(kept)) < 2 or rows.sum() < FEWEST_EXAMINEES:
         raise InputError(
             f"Calibration needs at least {FEWEST_EXAMINEES} examinees with answers, and two items "
             f"that some get right and some wrong. These data have {responses.assessed.sum()} and "
-            f"{len(kept)}. Check the key, or add examinees."
+            f"{len(set(kept))}. Check the key, or add examinees."
         )
     measured = np.flatnonzero(full.entries[kept].any(axis=0))
+    skills = [full.skills[skill] for skill in measured]
     used = QMatrix(
-        [full.items[row] for row in kept],
-        [full.skills[skill] for skill in measured],
-        full.entries[kept][:, measured].astype(np.int64),
+        [step[0] for step in steps], skills, full.entries[kept][:, measured].astype(np.int64)
     )
-    answers = (right.view(np.int8) - (~responses.counted).view(np.int8)).take(columns, axis=1)
+    starts, ends = np.array([step[2:] for step in steps], np.float32).T
+    own = scores.take(columns, axis=1)
+    tried = responses.counted.take(columns, axis=1) & (own >= starts)
+    answers = (own >= ends).view(np.int8) - (~tried).view(np.int8)
     return Selection(responses, full, used, rows, columns, answers[rows], left_out)

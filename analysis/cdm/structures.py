@@ -1,6 +1,6 @@
 """How skills go together in the population: the models for the class proportions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,9 @@ from analysis.types import Floats, InputError, Integers
 STRUCTURES = {
     "saturated": "Any mix of skills can be common or rare",
     "higher-order": "One general ability makes every skill more likely",
+    "loglinear": "Skills go together in pairs",
     "independent": "Skills are unrelated",
+    "hierarchy": "Some skills come before others",
 }
 EXAMINEES_PER_CLASS = 5
 _NODES = np.linspace(-6, 6, 25)
@@ -77,10 +79,31 @@ def choose_structure(name: str, skills: int, examinees: int) -> str:
     return "saturated" if enough else "higher-order"
 
 
-def build_structure(name: str, skills: int) -> Structure:
+def _permitted(classes: Integers, order: Sequence[tuple[int, int]]) -> Integers:
+    """The classes in which nobody has a skill without those that come before it."""
+    if not order:
+        raise InputError('Say which skills come before which, as in hierarchy="a > b, b > c".')
+    before, after = np.array(order).T
+    kept = classes[(classes[:, before] >= classes[:, after]).all(axis=1)]
+    if (kept[:, before] == kept[:, after]).all(axis=0).any():
+        raise InputError(
+            "The hierarchy has a loop: a skill would come before itself. Remove a link."
+        )
+    return kept
+
+
+def build_structure(name: str, skills: int, order: Sequence[tuple[int, int]] = ()) -> Structure:
+    """`order` lists a hierarchy's pairs of skills, the earlier one first."""
     classes = profiles(skills)
-    if name == "saturated":
-        return Structure(name, classes, np.empty(0))
+    if name in ("saturated", "hierarchy"):
+        return Structure(
+            name, _permitted(classes, order) if name == "hierarchy" else classes, np.empty(0)
+        )
+    if name == "loglinear":
+        first, second = np.triu_indices(skills, 1)
+        terms = np.hstack([classes, classes[:, first] * classes[:, second]])
+        bounds = np.repeat([[-30.0], [30.0]], terms.shape[1], axis=1)
+        return Structure(name, classes, np.zeros(terms.shape[1]), _loglinear(terms), bounds)
     if name == "independent":
         bounds = np.repeat([[-12.0], [12.0]], skills, axis=1)
         return Structure(name, classes, np.zeros(skills), _loglinear(classes), bounds)

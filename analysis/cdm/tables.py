@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.cdm.calibration import PRIOR_EXAMINEES, Calibration
+from analysis.cdm.calibration import Calibration
 from analysis.cdm.findings import caveats, findings, prior_dominates
 from analysis.cdm.items import PRIOR_GUESS, PRIOR_SLIP
 from analysis.cdm.mastery import (
@@ -20,6 +20,7 @@ from analysis.cdm.mastery import (
 )
 from analysis.cdm.posterior import MOST_CELLS
 from analysis.cdm.rules import pattern_label
+from analysis.cdm.specification import PRIOR_EXAMINEES
 from analysis.result import Result
 
 _BOUNDARY = 1e-4
@@ -33,12 +34,14 @@ def describe(fit: Calibration, cuts: Cuts = USUAL_CUTS) -> Result:
         failure = f"The fit did not converge in {found.steps:,} steps, so there are no diagnoses."
         return Result(_summary(fit), [failure, advice], [failure], {})
     tables = examinee_tables(fit.data, classes, fit.diagnoses)
-    tables["skills"] = skill_table(fit.data, tables["mastery"], found.proportions @ classes, cuts)
+    tables["skills"] = skill_table(fit.data, tables["mastery"], fit.shares @ classes, cuts)
     tables["classes"] = class_table(
-        fit.data.qmatrix.skills, classes, found.proportions, fit.diagnoses.best_class
+        fit.data.qmatrix.skills, classes, fit.shares, fit.diagnoses.best_class
     )
     edges = fit.items.edges
     tables["items"] = item_table(fit.data, found.success[edges[:-1]], found.success[edges[1:] - 1])
+    rules = dict(zip(fit.data.qmatrix.items, (rule.label for rule in fit.items.rules), strict=True))
+    tables["items"].insert(2, "rule", tables["items"]["item"].map(rules).fillna(""))
     tables["success_probabilities"], tables["parameters"] = _item_parameters(fit)
     tables["starts"] = pd.DataFrame(
         {
@@ -48,7 +51,21 @@ def describe(fit: Calibration, cuts: Cuts = USUAL_CUTS) -> Result:
     )
     if fit.items.prior_answers:
         tables["priors"] = _priors(fit)
-    arrays = {"success": found.success, "proportions": found.proportions, "classes": classes}
+    if len(fit.setup.groups) > 1:
+        rates = pd.DataFrame(
+            found.proportions @ classes,
+            pd.Index(fit.setup.groups, name="group"),
+            fit.data.qmatrix.skills,
+        )
+        tables["group_rates"] = rates.reset_index().melt(
+            "group", var_name="skill", value_name="mastery_rate"
+        )
+    arrays = {
+        "success": found.success,
+        "proportions": found.proportions,
+        "classes": classes,
+        "structure": found.structure_parameters,
+    }
     summary = _summary(fit) | {"cuts": list(cuts)}
     return Result(summary, findings(fit, tables), caveats(fit, tables), tables, arrays)
 
@@ -62,7 +79,8 @@ def _summary(fit: Calibration) -> dict[str, Any]:
         "prior": "weak" if fit.items.prior_answers else "none",
         "examinees": len(fit.data.rows),
         "assessed": examinees,
-        "items": len(fit.data.columns),
+        "groups": len(fit.setup.groups),
+        "items": len(set(fit.data.columns)),
         "skills": len(fit.data.full_qmatrix.skills),
         "deviance": found.deviance,
         "parameters": fit.parameters,
@@ -98,12 +116,14 @@ def _item_parameters(fit: Calibration) -> tuple[pd.DataFrame, pd.DataFrame]:
     errors = np.where(reasons == "", estimates.success_errors, np.nan)
 
     cells, effects = [], []
-    for item in np.argsort(fit.data.columns):
+    for item in np.argsort(fit.data.columns, kind="stable"):
         name, rule, first = qmatrix.items[item], fit.items.rules[item], fit.items.edges[item]
         own = [qmatrix.skills[skill] for skill in fit.items.skills[item]]
         cell_of = first + rule.cells(len(own))
         for pattern in sorted(range(len(cell_of)), key=int.bit_count):
             cell = cell_of[pattern]
+            if not fit.items.reachable[cell]:
+                continue
             held = ", ".join(skill for bit, skill in enumerate(own) if pattern >> bit & 1)
             label = pattern_label(pattern, len(own))
             cells.append(
@@ -113,13 +133,15 @@ def _item_parameters(fit: Calibration) -> tuple[pd.DataFrame, pd.DataFrame]:
         for term, subset in enumerate(rule.subsets(len(own))):
             error = estimates.effect_errors[item][term]
             note = f"no standard error: {missing}" if np.isnan(error) else ""
-            if rule.terms != "main":
+            value = estimates.effects[item][term]
+            if not fit.items.main_effects_only(item):
                 # Such an effect is a contrast of its own cell and those below it.
                 mask = sum(1 << bit for bit in subset)
-                below = (notes[cell_of[each]] for each in range(mask + 1) if each & mask == each)
-                note = note or next(filter(None, below), "")
+                below = [cell_of[each] for each in range(mask + 1) if each & mask == each]
+                note = note or next(filter(None, (notes[cell] for cell in below)), "")
+                if not fit.items.reachable[below].all():
+                    value, note = np.nan, "the hierarchy rules out a mix of skills that it needs"
             effect = joint.join(own[bit] for bit in subset) or "intercept"
-            value = estimates.effects[item][term]
             effects.append((name, effect, rule.link, value, np.nan if note else error, note))
     return (
         pd.DataFrame(

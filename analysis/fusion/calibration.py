@@ -104,6 +104,12 @@ def calibrate(
 ) -> Fusion:
     began = time.perf_counter()
     data = select(responses, qmatrix)
+    if partial := data.partial_credit():
+        raise InputError(
+            f"The Fusion model needs right-or-wrong items, and {listed(partial)} can earn partial"
+            " credit. Calibrate G-DINA, or give each a key that names the score that counts as"
+            " right."
+        )
     model, answers = _model(data, options), data.answers
     right = (answers == 1).sum(axis=0) / (answers >= 0).sum(axis=0)
     posteriors = [Posterior(model, answers) for _ in range(options.chains)]

@@ -87,14 +87,17 @@ class EStep:
 
     `responses` is (examinees, items), with categories from 0 and -1 for missing. Before each
     call, fill `probabilities[item, category, state]`. That array is padded to whole vectors;
-    padding states have no prior mass.
+    padding states have no prior mass. `weights` are the examinees' sampling weights.
     """
 
-    def __init__(self, responses: Integers, states: int, categories: int = 2) -> None:
+    def __init__(
+        self, responses: Integers, states: int, categories: int = 2, weights: Floats | None = None
+    ) -> None:
         responses = np.ascontiguousarray(responses, np.int8)
         items = responses.shape[1]
         width = _round_up(states, WIDTH) if states <= _ONE_BLOCK_STATES else _BLOCK_STATES
         self._index(responses, categories, _group_count(responses, categories, width))
+        self.frequencies = np.bincount(self.pattern_of, weights).astype(np.float64)
         while width > WIDTH and len(self._nodes) * width * 16 > _TABLE_BYTES:
             width = _round_up(width // 2, WIDTH)
         padded = _round_up(states, width)
@@ -118,7 +121,6 @@ class EStep:
             nodes, ends[:, group] = _trie(responses, categories, first, size)
             tries.append(nodes[1:])
         self.examples, self.pattern_of = _distinct_rows(ends)
-        self.frequencies = np.bincount(self.pattern_of).astype(np.float64)
 
         # Join the tries at one root, then drop the groups that a booklet leaves unanswered.
         offsets = np.cumsum([0, *map(len, tries[:-1])], dtype=np.int32)

@@ -20,7 +20,7 @@ def fit(test, progress=lambda *_: None, **options):
 def test_deviance_and_mastery_follow_from_the_reported_parameters():
     test = simulate(40, 6, 2)
     test.answers[::7, 4] = -1
-    result = fit(test)
+    result = fit(test, prior="none")
     cells = result.tables["success_probabilities"].set_index(["item", "pattern"])["probability"]
     shares = result.tables["classes"].set_index("profile")["share"]
     patterns = list(itertools.product((0, 1), repeat=2))

@@ -3,7 +3,7 @@ import pandas as pd
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from tests.browser.steps import cell, click, import_table
+from tests.browser.steps import cell, click, import_table, paste
 from tests.data import simulate
 
 
@@ -74,3 +74,24 @@ def test_a_wrong_key_is_corrected_under_its_plot(page):
     expect(page.locator(".keyed th")).to_have_text("A")
     page.goto(first)
     expect(page.get_by_text("This result is outdated")).to_be_visible()
+
+
+def test_a_hierarchy_is_drawn_and_its_models_are_compared(page):
+    test = simulate(600)
+    import_table(page, test.table)
+    click(page, "Fill in the Q-matrix")
+    paste(page, test.q_table.to_csv(index=False, sep="\t"))
+    expect(page.locator(".cell.on").first).to_be_visible()
+    for name in ("Save", "Continue", "Compare models"):
+        click(page, name)
+    page.get_by_text("Advanced").click()
+    page.get_by_label("Skill structure").select_option("hierarchy")
+    for skill in ("s1", "s2", "s2", "s3", "s3", "s1"):
+        click(page, skill)
+    expect(page.locator(".links button")).to_have_text(
+        ["s1 before s2 \u00d7", "s2 before s3 \u00d7"]
+    )
+    click(page, "Fit and compare")
+    expect(page.get_by_role("cell", name="hierarchy")).to_have_count(6)
+    click(page, "Check the fit of G-DINA")
+    expect(page.locator(".findings")).to_contain_text("The calibration converged. Its fit is")

@@ -34,6 +34,9 @@ class NewRun(Options):
     options = serializers.DictField(default=dict)
     where = serializers.JSONField(default=dict)
     per = serializers.CharField(default="")
+    qmatrix_versions = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=10**6), default=list
+    )
 
 
 def _details(run: Run) -> dict[str, Any]:
@@ -79,6 +82,11 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         parents = [fetch(Run, request, pk) for pk in given["parents"]]
         source = parents or fetch(Administration, request, given["administration"])
         who = {"where": given["where"], "per": given["per"]}
+        if given["kind"] == "comparison" and isinstance(source, Administration):
+            run = runs.compare(
+                source, given["options"], given["qmatrix_versions"], request.user, who
+            )
+            return Response(_details(run), 201)
         details = [
             _details(run)
             for run in runs.submit(given["kind"], source, given["options"], request.user, who)

@@ -125,6 +125,13 @@ def read_files(
             qmatrix.only(key.item for key in keys if key.use == "scored").check_complete()
     return (
         data,
-        Snapshot(data_folder, choices.blank or "auto", keys, qmatrix, title="Diagnostic test"),
+        Snapshot(
+            data_folder,
+            choices.blank or "auto",
+            keys,
+            qmatrix,
+            qmatrix_name="".join(path.name for path in files["qmatrix"]),
+            title="Diagnostic test",
+        ),
         receipts,
     )

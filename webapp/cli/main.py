@@ -37,7 +37,11 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--data-dir", type=Path, help="default: a folder in your user data")
 
     run = commands.add_parser("run", help="run one analysis on files, with no server")
-    run.add_argument("kind", metavar="KIND", help="item-analysis, calibration, fusion or reports")
+    run.add_argument(
+        "kind",
+        metavar="KIND",
+        help="item-analysis, calibration, fusion, fit, comparison or reports",
+    )
     run.add_argument(
         "--from",
         dest="parents",

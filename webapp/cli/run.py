@@ -12,14 +12,16 @@ import numpy as np
 from django.conf import settings
 
 from analysis.names import fold
-from analysis.types import InputError, Progress, listed, no_progress
+from analysis.types import InputError
 
 if not settings.configured:
     settings.configure(USE_I18N=False)
 
 from webapp.cli import files as input_files
+from webapp.cli.compare import calibrate_all
 from webapp.cli.folder import DATA, check_target, open_run, write_run
-from webapp.imports.choices import AmbiguityError, Choices, Question, Receipt
+from webapp.cli.terminal import as_flags, share_out, terminal_progress
+from webapp.imports.choices import AmbiguityError, Choices, Receipt
 from webapp.imports.scoring import KeyNeededError
 from webapp.kinds import find_kind
 from webapp.kinds.base import Inputs
@@ -28,50 +30,10 @@ from webapp.options import (
     ExamineeOptions,
     FileOptions,
     LabelOptions,
-    Options,
     QMatrixOptions,
 )
-from webapp.runs.snapshot import find_variable
+from webapp.runs.snapshot import Snapshot, find_variable
 from webapp.runs.stored import load_dataset
-
-
-def _share_out(
-    given: Sequence[tuple[str, str]], takers: Sequence[type[Options]]
-) -> list[dict[str, Any]]:
-    """Each serializer's own options. A mapping may be given in several parts."""
-    merged: dict[str, str] = {}
-    for name, value in given:
-        several = name in ("roles", "missing_codes", "where") and name in merged
-        merged[name] = f"{merged[name]},{value}" if several else value
-    fields = [taker.names() for taker in takers]
-    names = [name for own in fields for name in own]
-    if unknown := [name for name in merged if name not in names]:
-        raise InputError(
-            f"There is no option {listed(unknown)}. The options are {listed(names, 60)}."
-        )
-    return [{name: value for name, value in merged.items() if name in own} for own in fields]
-
-
-def _as_flags(question: Question) -> str:
-    options = question.options or {question.proposed or "FIRST-LAST": "counted from 1"}
-    lines = []
-    for value, label in options.items():
-        setting = f"{question.choice}={question.about}{':' * bool(question.about)}{value}"
-        quoted = f'"{setting}"' if " " in setting else setting
-        lines.append(f"  --set {quoted}  ({label}{'; proposed' * (value == question.proposed)})")
-    return "\n".join(lines)
-
-
-def _progress() -> Progress:
-    shown = ""
-
-    def show(share: float, step: str) -> None:
-        nonlocal shown
-        if (line := f"{share:4.0%} {step}") != shown:
-            print(f"{line:50}", end="\r", file=sys.stderr, flush=True)
-            shown = line
-
-    return show if sys.stderr.isatty() else no_progress
 
 
 def run(
@@ -84,9 +46,13 @@ def run(
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")
     try:
-        _run(kind_name, parent_paths, inputs, given, out)
+        if kind_name == "comparison" and not parent_paths:
+            parent_paths, failed = calibrate_all(inputs, given, out)
+            _run(kind_name, parent_paths, [], [], out, failed)
+        else:
+            _run(kind_name, parent_paths, inputs, given, out)
     except AmbiguityError as error:
-        raise InputError("\n".join([str(error), *map(_as_flags, error.questions)])) from None
+        raise InputError("\n".join([str(error), *map(as_flags, error.questions)])) from None
     except KeyNeededError as error:
         raise InputError(
             f"{error} Use --input items=FILE, a table with the columns item and key, or item and"
@@ -100,10 +66,11 @@ def _run(
     inputs: Sequence[tuple[str, str]],
     given: Sequence[tuple[str, str]],
     out: Path,
+    failed: Sequence[tuple[dict[str, Any], Snapshot, str]] = (),
 ) -> None:
     kind = find_kind(kind_name)
     takers = [ExamineeOptions, LabelOptions, FileOptions, QMatrixOptions, AcceptOptions]
-    given_options, *others = _share_out(given, [kind.options, *takers])
+    given_options, *others = share_out(given, [kind.options, *takers])
     who, labels, reading, grid, picks = (
         taker.clean(own) for taker, own in zip(takers, others, strict=True)
     )
@@ -115,6 +82,8 @@ def _run(
         kind.check_parents([parent.kind for parent in parents])
     options = kind.options.clean(given_options)
     files, choices = input_files.by_role(inputs, () if parents else kind.roles), Choices(**reading)
+    if parents and not (kind.filters_parent or revised) and (who["where"] or who["per"]):
+        raise InputError("This kind of run takes the examinees of the run that it starts from.")
     check_target(out, kind, parent_paths)
     receipts: list[Receipt] = []
     if parents:
@@ -140,7 +109,9 @@ def _run(
             print(f"\n{each.filter_text}:")
         try:
             rng = np.random.default_rng(options["seed"])
-            result = kind.compute(Inputs(each, load, parents), options, rng, _progress())
+            result = kind.compute(
+                Inputs(each, load, parents, failed), options, rng, terminal_progress()
+            )
         except InputError as error:
             if not who["per"] or isinstance(error, KeyNeededError):
                 raise

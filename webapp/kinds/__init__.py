@@ -1,13 +1,15 @@
 """The kinds of run. The pages, the API, the worker and the command line all go through KINDS."""
 
 from analysis.types import InputError, listed
-from webapp.kinds import calibration, fusion, item_analysis, reports
+from webapp.kinds import calibration, comparison, fit, fusion, item_analysis, reports
 from webapp.kinds.base import Kind
 
 KINDS: dict[str, Kind] = {
     "item-analysis": item_analysis.KIND,
     "calibration": calibration.KIND,
     "fusion": fusion.KIND,
+    "fit": fit.KIND,
+    "comparison": comparison.KIND,
     "reports": reports.KIND,
 }
 

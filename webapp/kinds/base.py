@@ -6,28 +6,57 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.cdm.qmatrix import QMatrix
 from analysis.responses import Responses
 from analysis.result import Result
-from analysis.types import InputError, Progress
+from analysis.types import Floats, InputError, Progress
 from webapp.imports.dataset import Dataset
+from webapp.imports.values import number
 from webapp.options import RunOptions
-from webapp.runs.snapshot import Snapshot
+from webapp.runs.snapshot import NO_VALUE, Snapshot, find_variable, groups
 from webapp.runs.stored import Stored
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What `compute` may read. The responses are loaded and scored when first used."""
+    """What `compute` may read. The responses are loaded and scored when first used.
+
+    `failed` has the options, snapshot and error of each parent that ended without a result.
+    """
 
     snapshot: Snapshot
     load: Callable[[], Dataset]
     parents: Sequence[Stored] = ()
+    failed: Sequence[tuple[dict[str, Any], Snapshot, str]] = ()
+
+    @cached_property
+    def data(self) -> Dataset:
+        return self.load()
 
     @cached_property
     def responses(self) -> Responses:
-        return self.snapshot.responses(self.load())
+        return self.snapshot.responses(self.data)
+
+    def variable(self, name: str) -> NDArray[Any]:
+        """A variable's text, for the examinees of `responses`."""
+        roster = self.data.roster
+        return groups(roster, find_variable(roster, name)).to_numpy(str)[self.responses.examinees]
+
+    def numbers(self, name: str, positive: bool = False) -> Floats:
+        """A variable as numbers, NaN where it is empty. With `positive`, none may be."""
+        texts, place = np.unique(self.variable(name), return_inverse=True)
+        values = np.array([number(text) for text in texts], float)[place]
+        wrong = ~(values > 0) if positive else np.isnan(values) & (texts != NO_VALUE)[place]
+        if (wrong := wrong & self.responses.assessed).any():
+            who = self.data.roster["id"][self.responses.examinees[wrong.argmax()]]
+            kind = "a number above zero" if positive else "a number"
+            raise InputError(
+                f"The {name} of examinee {who} is {texts[place[wrong.argmax()]]}, which is not"
+                f" {kind}."
+            )
+        return values
 
     @property
     def qmatrix(self) -> QMatrix:
@@ -71,6 +100,8 @@ class Kind:
     files: tuple[str, ...] = ()
     roles: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
+    filters_parent: bool = False
+    several_parents: bool = False
     is_long: Callable[[Snapshot, int, Mapping[str, Any]], bool] = lambda _s, count, _o: (
         count > 200_000
     )
@@ -78,7 +109,9 @@ class Kind:
     def check_parents(self, kinds: Sequence[str]) -> None:
         if kinds and not self.parents:
             raise InputError("This kind of run starts from responses, not from an earlier run.")
-        if self.parents and (len(kinds) != 1 or kinds[0] not in self.parents):
+        count_fits = len(kinds) == 1 or (self.several_parents and len(kinds) > 1)
+        if self.parents and not (count_fits and set(kinds) <= set(self.parents)):
+            runs = "runs" if self.several_parents else "one run"
             raise InputError(
-                f"This kind of run starts from one run of the kind {' or '.join(self.parents)}."
+                f"This kind of run starts from {runs} of the kind {' or '.join(self.parents)}."
             )

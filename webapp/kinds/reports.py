@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.cdm.mastery import STATUSES, status_of
+from analysis.cdm.mastery import FEWEST_RIGHT_TO_REPORT, STATUSES, status_of
 from analysis.result import Result
 from analysis.types import InputError, Progress, counted
 from webapp.kinds.base import Inputs, Kind, Section
@@ -19,7 +19,6 @@ from webapp.options import RunOptions
 from webapp.runs.snapshot import Snapshot, matching
 from webapp.runs.stored import Stored
 
-FEWEST_RIGHT_TO_REPORT = 0.70
 MOST_IN_ONE_FILE = 50_000
 _CHUNK = 250
 _rendering = threading.Lock()
@@ -108,6 +107,7 @@ KIND = Kind(
     options=RunOptions,
     compute=compute,
     files=("learners.pdf",),
+    filters_parent=True,
     parents=("calibration", "fusion"),
     is_long=lambda _snapshot, examinees, _options: examinees > 500,
     sections={"reports": Section("Reports", "runs/reports/reports.html", lambda _run, _query: {})},

@@ -24,7 +24,8 @@ class Run(Owned):
         "failed",
         "cancelled",
     )
-    ACTIVE = (QUEUED, RUNNING)
+    WAITING = "waiting"
+    ACTIVE = (WAITING, QUEUED, RUNNING)
     IMPORT = "import"
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="runs")
@@ -67,8 +68,21 @@ class Run(Owned):
         return self.state in self.ACTIVE
 
     @property
+    def share_done(self) -> float:
+        """While it waits for its parents, theirs."""
+        if self.state != self.WAITING:
+            return self.progress
+        shares = [parent.progress if parent.active else 1 for parent in self.parents.all()]
+        return sum(shares) / max(len(shares), 1)
+
+    @property
     def title(self) -> str:
         return "Import" if self.kind == self.IMPORT else KINDS[self.kind].title(self.options)
+
+    @cached_property
+    def finished_parents(self) -> list["Run"]:
+        """In the order in which `compute` got them."""
+        return list(self.parents.filter(state=self.FINISHED).order_by("created"))
 
     @cached_property
     def inputs(self) -> Snapshot:

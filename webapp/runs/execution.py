@@ -20,6 +20,7 @@ from webapp.kinds.base import Inputs
 from webapp.models import Run, Upload
 from webapp.runs import stored
 from webapp.runs.snapshot import Snapshot
+from webapp.runs.sweep import release
 from webapp.services import uploads
 from webapp.storage import Folder
 
@@ -57,6 +58,7 @@ def execute(run_id: UUID) -> None:
         mine.update(state=Run.FAILED, ended=timezone.now(), error=_cause(run, error))
     if not published:
         folder.delete()
+    release()
 
 
 def _cause(run: Run, error: Exception) -> str:
@@ -101,8 +103,14 @@ def _reporter(mine: QuerySet[Run]) -> Progress:
 def _compute(run: Run, folder: Folder, progress: Progress) -> Callable[[], Any]:
     progress(0.01, "Reading the responses")
     snapshot = Snapshot.from_json(run.snapshot)
-    parents = [parent.stored for parent in run.parents.order_by("created") if parent.folder]
-    inputs = Inputs(snapshot, lambda: stored.load_dataset(Folder(snapshot.data)), parents)
+    parents = list(run.parents.order_by("created"))
+    failed = [
+        (each.options, each.inputs, each.error or "It was cancelled.")
+        for each in parents
+        if not each.folder
+    ]
+    finished = [parent.stored for parent in parents if parent.folder]
+    inputs = Inputs(snapshot, lambda: stored.load_dataset(Folder(snapshot.data)), finished, failed)
     rng = np.random.default_rng(run.options["seed"])
     result = KINDS[run.kind].compute(inputs, run.options, rng, within(progress, 0.03, 0.97))
     progress(0.97, "Storing the result")

@@ -28,6 +28,7 @@ class Snapshot:
     keys: list[ItemKey] = field(default_factory=list)
     qmatrix: QMatrix | None = None
     where: dict[str, list[str]] = field(default_factory=dict)
+    qmatrix_name: str = ""
     title: str = ""
     administration: str = ""
     date: str = ""

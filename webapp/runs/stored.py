@@ -62,7 +62,7 @@ def with_ids(table: pd.DataFrame, roster: pd.DataFrame, columns: list[str]) -> p
     """A per-person table with columns of the roster in front. Other tables stay as they are."""
     if table.index.name != EXAMINEE:
         return table
-    front = roster[columns] if len(table) == len(roster) else roster[columns].iloc[table.index]
+    front = roster[columns].iloc[table.index]
     front = front.rename(columns=lambda name: f"{name} (examinee)" if name in table else name)
     return pd.concat([front.reset_index(drop=True), table.round(6).reset_index(drop=True)], axis=1)
 

@@ -27,9 +27,17 @@ def requeue(runs: QuerySet[Run], lost: bool) -> None:
     )
 
 
+def release() -> None:
+    """Queue the runs whose parents have all ended, so that no task ever waits for another."""
+    for run in Run.objects.filter(state=Run.WAITING).exclude(parents__state__in=Run.ACTIVE):
+        if Run.objects.filter(pk=run.pk, state=Run.WAITING).update(state=Run.QUEUED):
+            publish(run)
+
+
 def sweep() -> None:
     now = timezone.now()
     requeue(Run.objects.filter(heartbeat__lt=now - SILENCE), lost=True)
+    release()
     unheard = Q(published=None) | Q(published__lt=now - REPUBLISH_AFTER)
     for run in Run.objects.filter(unheard, state=Run.QUEUED).order_by("created").only("queue"):
         publish(run)

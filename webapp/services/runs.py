@@ -11,10 +11,11 @@ from django.utils import timezone
 from analysis.names import fold
 from analysis.types import InputError
 from webapp.imports.dataset import read_roster
-from webapp.kinds import KINDS, find_kind
-from webapp.models import Administration, Run
+from webapp.kinds import KINDS, comparison, find_kind
+from webapp.models import Administration, QMatrixVersion, Run
 from webapp.options import AcceptOptions, ExamineeOptions
-from webapp.runs.snapshot import Snapshot
+from webapp.runs.snapshot import Snapshot, matching
+from webapp.runs.sweep import release
 from webapp.runs.task import publish
 from webapp.services.forms import current_qmatrix, save_qmatrix
 from webapp.storage import Folder
@@ -23,9 +24,11 @@ from webapp.storage import Folder
 @transaction.atomic
 def enqueue(run: Run, parents: Sequence[Run] = ()) -> Run:
     run.published = timezone.now()
+    waits = any(parent.active for parent in parents)
+    run.state = Run.WAITING if waits else Run.QUEUED
     run.save()
     run.parents.set(parents)
-    transaction.on_commit(lambda: publish(run))
+    transaction.on_commit(release if waits else lambda: publish(run))
     return run
 
 
@@ -54,6 +57,7 @@ def submit(
     options: Mapping[str, Any],
     author: Any,
     examinees: Mapping[str, Any] | None = None,
+    qmatrix: QMatrixVersion | None = None,
 ) -> list[Run]:
     """Queue a run on an administration or on earlier runs; several, when it repeats per group."""
     kind = find_kind(kind_name)
@@ -62,20 +66,24 @@ def submit(
     kind.check_parents([parent.kind for parent in parents])
     if isinstance(source, Administration):
         form, data = source.form, source.data
-        key, qmatrix = form.key_versions.first(), form.qmatrix_versions.first()
+        key, qmatrix = form.key_versions.first(), qmatrix or form.qmatrix_versions.first()
         if not (data and key):
             raise InputError("Import responses first.")
         snapshot = _labelled(Snapshot(data.folder, data.blank, key.keys), source)
         if "qmatrix" in kind.roles:
             scored = (each.item for each in key.keys if each.use == "scored")
-            snapshot = replace(snapshot, qmatrix=current_qmatrix(form).only(scored))
+            snapshot = replace(
+                snapshot,
+                qmatrix=current_qmatrix(form, qmatrix).only(scored),
+                qmatrix_name=f"Q-matrix {qmatrix.number}" if qmatrix else "",
+            )
             assert snapshot.qmatrix is not None
             snapshot.qmatrix.check_complete()
         else:
             qmatrix = None
     else:
         first = parents[0]
-        if any(parent.state != Run.FINISHED for parent in parents):
+        if first.state != Run.FINISHED and not kind.several_parents:
             raise InputError("The run to start from has not finished.")
         form, data, key, qmatrix = (
             first.form,
@@ -84,8 +92,22 @@ def submit(
             first.qmatrix_version,
         )
         snapshot = report_snapshot(first)
+        if kind.several_parents:
+            snapshot, qmatrix = (
+                replace(snapshot, where={}),
+                max(
+                    (
+                        each.qmatrix_version
+                        for each in parents
+                        if each.form == form and each.qmatrix_version
+                    ),
+                    key=lambda version: version.number,
+                ),
+            )
     assert data is not None
     snapshots = [snapshot]
+    if parents and not kind.filters_parent and (who["where"] or who["per"]):
+        raise InputError("This kind of run takes the examinees of the run that it starts from.")
     if who["where"] or who["per"]:
         snapshots = snapshot.split(read_roster(Folder(snapshot.data).read("roster.parquet")), **who)
     versions = {"data_version": data, "key_version": key, "qmatrix_version": qmatrix}
@@ -112,7 +134,17 @@ def again(run: Run, author: Any, options: Mapping[str, Any] | None = None) -> Ru
     """The same analysis of the same examinees, on the form as it now stands."""
     assert run.data_version is not None
     source = list(run.parents.order_by("created")) or run.data_version.administration
-    return submit(run.kind, source, options or run.options, author, {"where": run.inputs.where})[0]
+    return submit(
+        run.kind,
+        source,
+        options or run.options,
+        author,
+        (
+            {}
+            if isinstance(source, list) and not KINDS[run.kind].filters_parent
+            else {"where": run.inputs.where}
+        ),
+    )[0]
 
 
 @transaction.atomic
@@ -135,8 +167,46 @@ def accept(run: Run, picks: Any, author: Any) -> Run:
     return again(run, author, options)
 
 
+@transaction.atomic
+def compare(
+    administration: Administration,
+    options: Mapping[str, Any],
+    versions: Sequence[int],
+    author: Any,
+    examinees: Mapping[str, Any] | None = None,
+) -> Run:
+    """Calibrate every model on each of these Q-matrix versions, and compare them when they end."""
+    available = administration.form.qmatrix_versions
+    chosen = list(
+        available.filter(number__in=versions).reverse() if versions else available.all()[:1]
+    )
+    if not chosen or len(chosen) < len(set(versions)):
+        raise InputError("Choose versions of the Q-matrix that the form has.")
+    who, data = ExamineeOptions.clean(examinees or {}), administration.data
+    if not data:
+        raise InputError("Import responses first.")
+    roster = read_roster(Folder(data.folder).read("roster.parquet"))
+    size = min(
+        int(matching(roster, each.where).sum()) for each in Snapshot("").split(roster, **who)
+    )
+    plans = comparison.plan(options, max(len(version.skills) for version in chosen), size)
+    parents = [
+        run
+        for version in chosen
+        for plan in plans
+        for run in submit("calibration", administration, plan, author, who, version)
+    ]
+    if len(parents) > comparison.MOST_MODELS:
+        raise InputError(
+            f"That would be {len(parents)} calibrations, and a comparison takes"
+            f" {comparison.MOST_MODELS}."
+        )
+    return submit("comparison", parents, {}, author)[0]
+
+
 def cancel(run: Run) -> None:
-    """A running attempt notices at its next progress report."""
-    Run.objects.filter(pk=run.pk, state__in=Run.ACTIVE).update(
+    """With the parents that it waits for. A running attempt notices at its next progress report."""
+    awaited = list(run.parents.values_list("pk", flat=True)) if run.state == Run.WAITING else []
+    Run.objects.filter(pk__in=[run.pk, *awaited], state__in=Run.ACTIVE).update(
         state=Run.CANCELLED, ended=timezone.now()
     )

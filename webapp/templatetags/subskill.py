@@ -1,6 +1,6 @@
 """Numbers, tables and plots in templates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -47,8 +47,22 @@ def probability(value: Any) -> str:
 
 
 @register.filter
+def p_value(value: Any) -> str:
+    return "<0.001" if not _missing(value) and value < 0.001 else fixed(value, 3)
+
+
+@register.filter
+def nth(values: Sequence[Any], place: int) -> Any:
+    return values[place] if place < len(values) else None
+
+
+@register.filter
 def option(value: Any) -> str:
     """An option as one would type it."""
+    if isinstance(value, Mapping):
+        return ", ".join(f"{name}:{each}" for name, each in value.items())
+    if isinstance(value, list) and value and isinstance(value[0], list):
+        return ", ".join(map(" > ".join, value))
     if isinstance(value, list | tuple):
         return ", ".join(map(option, value))
     if isinstance(value, bool) or value is None:

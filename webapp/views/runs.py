@@ -12,8 +12,8 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from analysis.types import InputError
 from webapp import downloads
-from webapp.kinds import KINDS
-from webapp.models import Administration, Form, Run
+from webapp.kinds import KINDS, comparison
+from webapp.models import Administration, Form, Run, visible
 from webapp.services import runs
 from webapp.views.base import fetch, posted_options
 from webapp.views.forms import analyses
@@ -44,13 +44,22 @@ def _started(request: HttpRequest, submitted: list[Run]) -> HttpResponse:
 def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     """The options of a kind that starts from an administration."""
     administration = fetch(Administration, request, pk)
-    if kind not in KINDS or KINDS[kind].parents:
+    if kind not in KINDS or (KINDS[kind].parents and kind != "comparison"):
         raise Http404
-    problem = ""
-    values = KINDS[kind].options.clean({})
+    options = comparison.PlanOptions if kind == "comparison" else KINDS[kind].options
+    problem, values = "", options.clean({})
     if request.method == "POST":
-        posted = posted_options(request, KINDS[kind].options)
+        posted = posted_options(request, options)
         try:
+            if kind == "comparison":
+                versions = [
+                    int(number) for number in request.POST.getlist("version") if number.isdecimal()
+                ]
+                return redirect(
+                    runs.compare(
+                        administration, posted, versions, request.user, _examinees(request)
+                    )
+                )
             return _started(
                 request,
                 runs.submit(kind, administration, posted, request.user, _examinees(request)),
@@ -64,6 +73,7 @@ def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
         .exclude(pk=pk)
         .distinct(),
         "kind": kind,
+        "versions": administration.form.qmatrix_versions.all()[:20],
         "values": values,
         "examinees": _examinees(request),
         "problem": problem,
@@ -79,7 +89,18 @@ def follow_up(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     if kind not in KINDS:
         raise Http404
     posted = posted_options(request, KINDS[kind].options)
-    return _started(request, runs.submit(kind, [run], posted, request.user, _examinees(request)))
+    parents = [run]
+    if KINDS[kind].several_parents:
+        # Comparisons are set side by side as one comparison of all their calibrations.
+        chosen = [run, *(fetch(Run, request, key) for key in request.POST.getlist("beside"))]
+        parents = list(
+            dict.fromkeys(
+                each
+                for one in chosen
+                for each in (one.parents.order_by("created") if one.kind == kind else [one])
+            )
+        )
+    return _started(request, runs.submit(kind, parents, posted, request.user, _examinees(request)))
 
 
 def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
@@ -104,6 +125,9 @@ def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
         "tabs": tabs,
         "section": section,
         "first": section == next(iter(tabs)),
+        "siblings": visible(Run, request.user)
+        .filter(kind=run.kind, state=Run.FINISHED)
+        .exclude(pk=pk)[:30],
     }
     if section == "tables":
         captions = {
@@ -137,7 +161,8 @@ def again(request: HttpRequest, pk: UUID) -> HttpResponse:
     if run.kind not in KINDS:
         raise Http404
     posted = posted_options(request, KINDS[run.kind].options)
-    return redirect(runs.again(run, request.user, posted or None))
+    kept = run.options if "keep" in request.POST else {}
+    return redirect(runs.again(run, request.user, kept | posted))
 
 
 @require_POST

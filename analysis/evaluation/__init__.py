@@ -1,0 +1,1 @@
+"""Evidence about G-DINA-family calibrations: fit, classification and comparison."""
