@@ -39,7 +39,8 @@ def many_skills() -> None:
     rng = np.random.default_rng(0)
     entries, items = random_qmatrix(60, 15, rng), [f"Q{n + 1}" for n in range(60)]
     skills = simulate_skills(rng.normal(size=700), np.zeros(15), rng)
-    answers = simulate_responses(skills, entries, *rng.uniform(0.1, 0.25, (2, 60)), rng)
+    guess, slip = rng.uniform(0.1, 0.25, (2, 60))
+    answers = simulate_responses(skills, entries, guess, slip, rng)
     header("15 skills, 60 items, 700 examinees", "Seconds", "Peak MB")
     with tempfile.TemporaryDirectory() as name:
         responses, qmatrix, fit, evidence = (

@@ -100,37 +100,20 @@ def _nesting(small: _Shape, large: _Shape) -> str:
 
 def _tests(models: pd.DataFrame, shapes: dict[int, _Shape]) -> pd.DataFrame:
     rows, values = [], models.to_dict("records")
-    for small, large in permutations(shapes, 2):
-        degrees = values[large]["parameters"] - values[small]["parameters"]
-        if degrees > 0 and (nesting := _nesting(shapes[small], shapes[large])):
-            statistic = (values[small]["deviance"] - values[large]["deviance"]) / shapes[
-                small
-            ].design_effect
-            usable = statistic > -0.05
-            note = "approximate: skills are added or split" * (nesting == "approximate")
-            rows.append(
-                (
-                    values[small]["data"],
-                    values[small]["name"],
-                    values[large]["name"],
-                    statistic,
-                    int(degrees),
-                    chdtrc(degrees, max(statistic, 0)) if usable else np.nan,
-                    nesting == "approximate",
-                    (
-                        note
-                        if usable
-                        else (
-                            "no test: the larger model fits worse, so it is at a local maximum or held"
-                            " by its prior"
-                        )
-                    ),
-                )
-            )
-    return pd.DataFrame(
-        rows,
-        columns=["data", "simpler", "larger", "chi_square", "df", "p_value", "approximate", "note"],
-    )
+    for one, other in permutations(shapes, 2):
+        small, large = values[one], values[other]
+        degrees = int(large["parameters"] - small["parameters"])
+        if degrees <= 0 or not (nesting := _nesting(shapes[one], shapes[other])):
+            continue
+        statistic = (small["deviance"] - large["deviance"]) / shapes[one].design_effect
+        p_value, approximate = chdtrc(degrees, max(statistic, 0)), nesting == "approximate"
+        note = "approximate: skills are added or split" * approximate
+        if statistic < -0.05:
+            p_value, note = np.nan, "no test: the larger model fits worse, as at a local maximum"
+        names = (small["data"], small["name"], large["name"])
+        rows.append((*names, statistic, degrees, p_value, approximate, note))
+    columns = ["data", "simpler", "larger", "chi_square", "df", "p_value", "approximate", "note"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _distinct_names(models: pd.DataFrame) -> pd.Series:

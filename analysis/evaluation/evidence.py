@@ -45,7 +45,7 @@ def evaluate(
     )
     by_skill = per_skill.groupby("skill").agg(discrimination=("gap", "mean"), kl=("kl", "sum"))
     tables = {
-        "skills": skills.join(by_skill, on="skill").assign(verdict=verdict.judge_skills(skills)),
+        "skills": skills.join(by_skill, on="skill"),
         "items": verdict.judge_items(items.item_table(fitted)),
         "pairs": pairs.assign(flagged=verdict.dependent_pairs(pairs)),
         "discrimination": per_skill,
@@ -71,6 +71,7 @@ def evaluate(
         "suggested_rules": ",".join(f"{row.item}:{row.suggested}" for row in simpler.itertuples()),
         "compute_seconds": time.perf_counter() - began,
     }
+    tables["skills"]["verdict"] = verdict.judge_skills(skills, summary["fit"])
     notes = verdict.caveats(summary, tables, reason)
     if fitted.setup.model.items.prior_answers:
         notes.append(

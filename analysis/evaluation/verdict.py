@@ -28,10 +28,13 @@ def overall(summary: dict[str, Any], pairs: pd.DataFrame) -> dict[str, Any]:
     return {"fit": grade, "srmsr_beyond_chance": excess, "srmsr_by_chance": np.sqrt(noise)}
 
 
-def judge_skills(skills: pd.DataFrame) -> np.ndarray:
+def judge_skills(skills: pd.DataFrame, fit: str) -> np.ndarray:
+    """The statistics assume the model, so under a poor fit no skill is simply reportable."""
     vague = (skills["accuracy"] < FEWEST_RIGHT_TO_REPORT) | skills["reliability"].isna()
     shaky = (skills["accuracy"] < LOW_ACCURACY) | (skills["reliability"] < LOW_RELIABILITY)
-    return np.select([vague, shaky], ["do not report", "report with care"], "report")
+    return np.select(
+        [vague, shaky | (fit == "poor")], ["do not report", "report with care"], "report"
+    )
 
 
 def judge_items(items: pd.DataFrame) -> pd.DataFrame:
@@ -41,7 +44,9 @@ def judge_items(items: pd.DataFrame) -> pd.DataFrame:
 
 
 def dependent_pairs(pairs: pd.DataFrame) -> pd.Series:
-    return (pairs["p_holm"] < 0.05) & (pairs["residual"].abs() > LARGE_RESIDUAL)
+    """Two copies of one item count too: the model explains them by giving up a skill to them."""
+    unexplained = (pairs["p_holm"] < 0.05) & (pairs["residual"].abs() > LARGE_RESIDUAL)
+    return unexplained | ((pairs["observed"] > INSEPARABLE) & (pairs["examinees"] >= 50))
 
 
 def _fit_sentence(summary: dict[str, Any]) -> str:
@@ -90,10 +95,14 @@ def findings(summary: dict[str, Any], tables: dict[str, pd.DataFrame]) -> list[s
         )
     if misfit := list(items["item"][items["misfit"]]):
         sentences.append(
-            f"The model describes {listed(misfit)} badly. Check their skills in the Q-matrix, or"
-            " give them the G-DINA rule."
+            f"The model describes {listed(misfit)} badly. Check the Q-matrix there, or use the"
+            " G-DINA rule."
         )
-    if len(linked := pairs[pairs["flagged"]].sort_values("chi_square", ascending=False)):
+    if len(
+        linked := pairs[pairs["flagged"]].sort_values(
+            "chi_square", ascending=False, na_position="first"
+        )
+    ):
         names = listed(linked["item"] + " with " + linked["other_item"], 5)
         sentences.append(
             f"The skills do not explain how {counted(len(linked), 'pair')} of items go together:"

@@ -141,10 +141,9 @@ def test_the_verdict_names_a_copied_item_and_a_wrong_qmatrix_fits_poorly(cli):
     test = simulate(2000, 15)
     test.answers[:, 14] = test.answers[:, 13]
     run = cli("fit", parents=[cli("calibration", responses=test.table, qmatrix=test.q_table)])
-    assert any(
-        "Q14 with Q15" in caveat and "is empty" in caveat for caveat in run.summary["caveats"]
-    )
-    assert run.summary["max_chi_square_pair"] == "Q14 and Q15"
+    assert run.table("pairs")["flagged"].iloc[-1]
+    assert "go together: Q14 with Q15" in run.summary["findings"][-1]
+    assert any("Q14 with Q15" in caveat for caveat in run.summary["caveats"])
     shuffled = test.q_table.assign(item=np.roll(test.qmatrix.items, 4))
     wrong = cli(
         "calibration", "structure=independent", "model=dina", responses=test.table, qmatrix=shuffled

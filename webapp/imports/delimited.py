@@ -4,7 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -45,6 +49,28 @@ def find_delimiter(text: str) -> str:
     return best if shares[best] else " "
 
 
+def _parse(
+    content: bytes, delimiter: str, width: int, on_odd_row: Callable[[Any], str] | None
+) -> pa.Table | None:
+    names = [str(place) for place in range(width)]
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(content),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=on_odd_row is None),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=b'"' in content,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_odd_row,
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+
+
 def read_delimited(text: str, delimiter: str) -> Grid:
     if delimiter == " ":
         text = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", text)
@@ -52,40 +78,26 @@ def read_delimited(text: str, delimiter: str) -> Grid:
         text = re.sub(f'{re.escape(delimiter)} +"', f'{delimiter}"', text)
     width = _usual_width(text, delimiter)[0]
     check_columns(width)
+    content = text.encode() + b"\n" * (not text.endswith(("\n", "\r")))
     odd: dict[int, list[str]] = {}
 
     def keep(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number - 1] = next(_rows(row.text, delimiter), [])
         return "skip"
 
-    names = [str(place) for place in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode() + b"\n" * (not text.endswith(("\n", "\r")))),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**21),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=keep,
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
-        raise InputError(
-            "A quotation mark is never closed, so the rows cannot be told apart."
-        ) from None
+    # Threads do not know a row's number, so a file with uneven rows is parsed again without them.
+    table = _parse(content, delimiter, width, None)
+    if table is None and (table := _parse(content, delimiter, width, keep)) is None:
+        raise InputError("A quotation mark is never closed, so the rows cannot be told apart.")
     widths = np.full(table.num_rows + len(odd), width)
     widths[list(odd)] = [len(cells) for cells in odd.values()]
     check_columns(widths.max())
     regular = np.delete(np.arange(len(widths)), list(odd))
-    columns = [
-        _with_odd_rows(table[place] if place < width else None, place, regular, odd)
-        for place in range(widths.max())
-    ]
+    cells = [*table.columns, *[None] * (widths.max() - width)]
+    with ThreadPoolExecutor(min(4, pa.cpu_count())) as pool:
+        columns = list(
+            pool.map(partial(_with_odd_rows, regular=regular, odd=odd), cells, range(len(cells)))
+        )
     if '"' in text:
         _check_quotes(columns, delimiter, width)
     return Grid(columns, widths)

@@ -37,7 +37,7 @@ def unpack(content: bytes) -> bytes:
         except (OSError, EOFError, zlib.error):
             raise InputError("The gzip file is damaged or cut short. Make it again.") from None
         check_bytes(len(content), unpacked=True)
-    if not content.strip():
+    if not content or content.isspace():
         raise InputError("The file is empty.")
     return content
 

@@ -106,7 +106,7 @@ def _skills(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "skills": skills,
         "correlations": _heat_map(
-            correlations, ["skill", "other_skill", "correlation"], 1, 120 + 50 * len(skills), True
+            correlations, ["skill", "other_skill", "correlation"], 1.8, 120 + 50 * len(skills), True
         )
         if len(correlations)
         else None,

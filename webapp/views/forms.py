@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -51,6 +51,17 @@ def _qmatrix_problem(form: Form) -> str:
     return ""
 
 
+def _diagnosis(runs: QuerySet[Run]) -> Run | None:
+    """The newest calibration that the user asked for, else the newest comparison's best."""
+    own = (
+        runs.filter(kind__in=["calibration", "fusion"]).exclude(children__kind="comparison").first()
+    )
+    comparison = runs.filter(kind="comparison", state=Run.FINISHED).first()
+    if comparison and (not own or (own.outdated and comparison.created > own.created)):
+        return comparison.finished_parents[int(comparison.stored.table("models")["best"].argmax())]
+    return own
+
+
 def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = fetch(Form, request, pk)
     administration = form.administrations.filter(data_versions__isnull=False).first()
@@ -69,7 +80,7 @@ def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
         "qmatrix": form.qmatrix_versions.first(),
         "qmatrix_problem": _qmatrix_problem(form),
         "screening": usable.filter(kind="item-analysis").first(),
-        "calibration": usable.filter(kind__in=["calibration", "fusion"]).first(),
+        "calibration": _diagnosis(usable),
         "runs": runs[:_RECENT_RUNS],
     }
     return render(request, "forms/overview.html", context)
