@@ -27,8 +27,7 @@ def everything(responses: Responses, qmatrix: QMatrix) -> None:
         fit = calibrate(
             responses, qmatrix, Options(model, False, "saturated"), np.random.default_rng(1)
         )
-        found = fit.estimate
-        fitted = Fitted(fit.setup, found.success, found.proportions, found.structure_parameters)
+        fitted = Fitted.of(fit)
         evaluate(fitted)
         names = {"model": model, "label": model, "qmatrix": "", "data": ""}
         candidates.append(Candidate(names, describe(fit).summary, fitted))

@@ -19,6 +19,7 @@ from analysis.types import Flags
 from benchmarks.common import header, load, row
 
 EXAMINEES = 1000
+SECONDS_FROM_PRIORS = 10
 
 
 def replicate(
@@ -43,7 +44,7 @@ def replicate(
     fit = calibrate(
         Responses.from_scores(draw_answers(chances, rng), qmatrix.items),
         qmatrix,
-        Options(residual),
+        Options(residual, time_limit=SECONDS_FROM_PRIORS) if from_priors else Options(residual),
         rng,
     )
     low, high = np.quantile(fit.sample.values, INTERVAL, axis=(0, 1))
@@ -65,28 +66,16 @@ def main() -> None:
         "90% intervals that cover",
         "Masters among PPM .75 to .85 (SE)",
     )
-    for from_priors in (True, False):
-        for residual, count in zip((False, True), counts, strict=True):
-            generators = np.random.default_rng(int(residual)).spawn(count)
-            covered, masters, converged = zip(
-                *(replicate(residual, from_priors, rng) for rng in generators), strict=True
-            )
-            pooled = np.concatenate(masters)
-            # Examinees of one data set share its errors, so the data sets are the units.
-            error = np.sqrt(sum((each - pooled.mean()).sum() ** 2 for each in masters)) / len(
-                pooled
-            )
-            names = (
-                "full" if residual else "reduced",
-                "the priors" if from_priors else "usual ranges",
-            )
-            row(
-                *names,
-                count,
-                sum(converged),
-                f"{np.mean(covered):.1%}",
-                f"{pooled.mean():.1%} ({error:.1%})",
-            )
+    for residual, from_priors in ((False, True), (False, False), (True, False)):
+        generators = np.random.default_rng(int(residual)).spawn(counts[residual])
+        runs = [replicate(residual, from_priors, rng) for rng in generators]
+        covered, masters, _ = zip(*(run for run in runs if run[2]), strict=True)
+        pooled = np.concatenate(masters)
+        # Examinees of one data set share its errors, so the data sets are the units.
+        error = np.sqrt(sum((each - pooled.mean()).sum() ** 2 for each in masters)) / len(pooled)
+        names = "full" if residual else "reduced", "the priors" if from_priors else "usual ranges"
+        shares = f"{np.mean(covered):.1%}", f"{pooled.mean():.1%} ({error:.1%})"
+        row(*names, len(runs), len(covered), *shares)
 
 
 if __name__ == "__main__":

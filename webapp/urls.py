@@ -6,9 +6,10 @@ from rest_framework.routers import SimpleRouter
 
 from webapp.api.data import AdministrationViewSet, UploadViewSet
 from webapp.api.forms import FormViewSet
+from webapp.api.qmatrices import ExpertViewSet
 from webapp.api.runs import RunViewSet
 from webapp.services.accounts import setup_token
-from webapp.views import accounts, administrations, forms, items, qmatrix, runs, uploads
+from webapp.views import accounts, administrations, experts, forms, items, qmatrix, runs, uploads
 
 _router = SimpleRouter()
 _router.register("forms", FormViewSet, "api-form")
@@ -21,6 +22,12 @@ _api = [
     ),
     path("runs/<uuid:pk>/files/<str:name>", RunViewSet.as_view({"get": "file"})),
     path("runs/<uuid:pk>/report.pdf", RunViewSet.as_view({"get": "report"})),
+    path(
+        "coding/<slug:token>/",
+        ExpertViewSet.as_view(dict.fromkeys(("get", "put", "post"), "coding")),
+        name="api-coding",
+    ),
+    path("coding/<slug:token>/read/", ExpertViewSet.as_view({"post": "read"})),
     *_router.urls,
 ]
 _sign_in = LoginView.as_view(
@@ -43,7 +50,15 @@ urlpatterns = [
     path("forms/<uuid:pk>/items/", items.editor, name="items"),
     path("forms/<uuid:pk>/items.<slug:extension>", items.download, name="items-download"),
     path("forms/<uuid:pk>/qmatrix/", qmatrix.grid, name="qmatrix"),
-    path("forms/<uuid:pk>/qmatrix/download/", qmatrix.download, name="qmatrix-download"),
+    path("forms/<uuid:pk>/qmatrix/versions/", qmatrix.versions, name="qmatrix-versions"),
+    path("forms/<uuid:pk>/qmatrix/design/", qmatrix.design, name="qmatrix-design"),
+    path("forms/<uuid:pk>/experts/", experts.experts, name="experts"),
+    path(
+        "forms/<uuid:pk>/experts/<slug:name>.<slug:extension>", experts.table, name="experts-table"
+    ),
+    path("coding/<slug:token>/", experts.code, name="coding"),
+    path("qmatrix-file/", qmatrix.download, name="qmatrix-download"),
+    path("runs/<uuid:pk>/refit/", qmatrix.refit, name="run-refit"),
     path("forms/<uuid:pk>/results/", runs.listing, name="runs"),
     path("uploads/", uploads.receive, name="receive"),
     path("uploads/<uuid:pk>/", uploads.preview, name="upload"),

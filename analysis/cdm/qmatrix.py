@@ -1,7 +1,8 @@
 """The Q-matrix: which skills each item needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -78,6 +79,27 @@ class QMatrix:
         wanted = {fold(item) for item in items}
         rows = [row for row, item in enumerate(self.items) if fold(item) in wanted]
         return QMatrix([self.items[row] for row in rows], self.skills, self.entries[rows])
+
+    def marks(self, items: Sequence[str], skills: Sequence[str]) -> Integers:
+        """The entries of these items and skills, and 0 for those that it lacks."""
+        rows, columns = (
+            {fold(name): n for n, name in enumerate(own)} for own in (self.items, self.skills)
+        )
+        padded = np.pad(self.entries, (0, 1))
+        return padded[[rows.get(fold(item), -1) for item in items]][
+            :, [columns.get(fold(skill), -1) for skill in skills]
+        ]
+
+    def arranged(self, items: Sequence[str], skills: Sequence[str] | None = None) -> "QMatrix":
+        skills = self.skills if skills is None else skills
+        return QMatrix(list(items), list(skills), self.marks(items, skills))
+
+    def to_json(self) -> dict[str, Any]:
+        return {"items": self.items, "skills": self.skills, "entries": self.entries.tolist()}
+
+    @classmethod
+    def from_json(cls, items: list[str], skills: list[str], entries: list[list[int]]) -> "QMatrix":
+        return cls(items, skills, np.array(entries, np.int8).reshape(len(items), len(skills)))
 
     def twins(self) -> list[list[str]]:
         """Sets of skills that the same items need."""

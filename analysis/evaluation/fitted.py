@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from analysis.cdm.calibration import Calibration
 from analysis.cdm.specification import Setup
 from analysis.types import Floats, Integers
 
@@ -17,6 +18,11 @@ class Fitted:
     success: Floats
     proportions: Floats
     structure_parameters: Floats
+
+    @classmethod
+    def of(cls, fit: Calibration) -> "Fitted":
+        found = fit.estimate
+        return cls(fit.setup, found.success, found.proportions, found.structure_parameters)
 
     @cached_property
     def first_steps(self) -> Integers:

@@ -79,18 +79,7 @@ def test_m2_is_chi_square_when_the_model_is_true(case):
         if case == "missing":
             test.answers[rng.random(test.answers.shape) < 0.1] = -1
             test.answers[:500, 8], test.answers[500:, 9] = -1, -1
-        found = fit(test, monotone=False, starts=1)
-        estimate = found.estimate
-        p_values.append(
-            m2(
-                Fitted(
-                    found.setup,
-                    estimate.success,
-                    estimate.proportions,
-                    estimate.structure_parameters,
-                )
-            ).m2_p_value
-        )
+        p_values.append(m2(Fitted.of(fit(test, monotone=False, starts=1))).m2_p_value)
     assert kstest(p_values, "uniform").pvalue > 0.01
 
 

@@ -28,7 +28,7 @@ def test_the_keyboard_moves_toggles_fills_and_undoes(grid):
     for key in ("Space", "ArrowRight", "ArrowDown", "Space", "ArrowDown", "Shift+ArrowDown", "1"):
         grid.keyboard.press(key)
     assert marks(grid) == ["00", "00", "11", "11"]
-    expect(grid.locator("#checks")).to_have_text("No skill yet: Q1, Q2.")
+    expect(grid.locator("#checks .error").first).to_have_text("No skill yet: Q1 and Q2.")
     expect(grid.locator("#grid tbody .total")).to_have_text(["0", "0", "2", "2"])
     for key in ("z", "z", "z", "y"):
         grid.keyboard.press(f"ControlOrMeta+{key}")

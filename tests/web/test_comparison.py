@@ -37,7 +37,7 @@ def test_one_action_compares_qmatrices_and_survives_a_failed_fit(owner, administ
     assert (models["bic"].notna().sum(), models["best"].sum(), run.outdated) == (11, 1, [])
     assert run.stored.caveats == ["DINO, Q-matrix 1 has no result: No memory."]
     shown = owner.get(form.get_absolute_url()).context["calibration"]
-    assert shown.summary["bic"] == models["bic"].min()
+    assert shown.summary["bic"] == models["bic"][models["qmatrix"] == "Q-matrix 2"].min()
     split = tests[tests["approximate"]].set_index("simpler")["larger"]
     assert split["G-DINA, Q-matrix 2"] == "G-DINA, Q-matrix 1"
     check_pages(owner, run)

@@ -1,23 +1,24 @@
-"""Forms, with their items and Q-matrix."""
+"""Forms, with their items, Q-matrix and experts."""
 
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
+from django.urls import reverse
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.cdm.qmatrix import QMatrix
-from analysis.types import InputError
+from analysis.names import absent
+from analysis.qmatrices.checks import check
+from webapp.api.qmatrices import QMatrixSerializer, qmatrix_state, sent_qmatrix
 from webapp.imports.keys import USES, ItemKey
-from webapp.imports.limits import MOST_ITEMS
-from webapp.models import Form, QMatrixVersion, visible
-from webapp.options import Options, QMatrixOptions
-from webapp.services import forms
+from webapp.models import Form, visible
+from webapp.options import Options
+from webapp.services import codings, forms, qmatrices
 from webapp.services.accounts import workspace_of
+from webapp.services.revision import revise
 from webapp.views.base import read_sent
 
 
@@ -42,52 +43,14 @@ class ItemsSerializer(Options):
     items = ItemSerializer(many=True, allow_empty=False)
 
 
-class QMatrixSerializer(serializers.Serializer[Any]):
-    version = serializers.IntegerField(default=None, allow_null=True)
-    items = serializers.ListField(
-        child=serializers.CharField(), max_length=MOST_ITEMS, allow_empty=False
-    )
-    skills = serializers.ListField(child=serializers.CharField(max_length=200))
-    entries = serializers.ListField(
-        child=serializers.ListField(child=serializers.IntegerField(min_value=0, max_value=1))
-    )
-    descriptions = serializers.DictField(
-        child=serializers.CharField(allow_blank=True, max_length=1000), default=dict
-    )
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        items, skills, entries = attrs["items"], attrs["skills"], attrs["entries"]
-        if len(entries) != len(items) or any(len(row) != len(skills) for row in entries):
-            raise serializers.ValidationError(
-                {"entries": "It needs a row per item and a number per skill."}
-            )
-        return attrs | {"qmatrix": QMatrix(items, skills, np.array(entries, np.int8))}
+class ExpertSerializer(Options):
+    name = serializers.CharField(max_length=200)
 
 
 class RevisionSerializer(Options):
     name = serializers.CharField(max_length=200)
     rewritten = serializers.ListField(child=serializers.CharField(), default=list)
     removed = serializers.ListField(child=serializers.CharField(), default=list)
-
-
-def _content(qmatrix: QMatrix) -> dict[str, Any]:
-    return {"items": qmatrix.items, "skills": qmatrix.skills, "entries": qmatrix.entries.tolist()}
-
-
-def qmatrix_state(form: Form, version: QMatrixVersion | None = None) -> dict[str, Any]:
-    version = version or form.qmatrix_versions.first()
-    return {
-        "version": version.number if version else 0,
-        **_content(forms.current_qmatrix(form, version)),
-        "descriptions": dict(form.skills.values_list("name", "description")),
-    }
-
-
-def _qmatrix_file(form: Form, request: Request) -> QMatrix:
-    options = QMatrixOptions.clean(
-        {name: value for name, value in request.POST.items() if name != "file"}
-    )
-    return forms.qmatrix_from_file(form, *read_sent(request), **options)
 
 
 class FormViewSet(viewsets.ModelViewSet[Form]):
@@ -126,29 +89,55 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
         """PUT saves a version from JSON, and POST from a file. GET takes ?version=N."""
         form, version = self.get_object(), None
         if request.method == "POST":
-            forms.save_qmatrix(form, _qmatrix_file(form, request), request.user)
+            qmatrices.save_qmatrix(form, sent_qmatrix(form, request), request.user)
         elif request.method == "PUT":
-            serializer = QMatrixSerializer(data=request.data)
-            serializer.is_valid(raise_exception=True)
-            given = serializer.validated_data
-            forms.save_qmatrix(
-                form, given["qmatrix"], request.user, given["version"], given["descriptions"]
-            )
+            qmatrix, base, extra = QMatrixSerializer.read(request.data)
+            qmatrices.save_qmatrix(form, qmatrix, request.user, base, extra)
         elif number := request.query_params.get("version"):
-            version = next(
-                (each for each in form.qmatrix_versions.all() if str(each.number) == number), None
-            )
-            if not version:
-                raise InputError(f"The Q-matrix has no version {number}.")
+            version = qmatrices.find_version(form, number)
         return Response(qmatrix_state(form, version))
 
     @action(detail=True, methods=["post"], url_path="qmatrix/read")
     def read_qmatrix(self, request: Request, pk: str) -> Response:
         """What a file holds, without saving it."""
-        return Response(_content(_qmatrix_file(self.get_object(), request)))
+        return Response(sent_qmatrix(self.get_object(), request).to_json())
+
+    @action(detail=True, methods=["post"], url_path="qmatrix/check")
+    def check_qmatrix(self, request: Request, pk: str) -> Response:
+        """The checks of a Q-matrix, saved or not. Pretest items are no part of them."""
+        pretest = [key.item for key in self.get_object().item_keys() if key.use == "pretest"]
+        qmatrix = QMatrixSerializer.read(request.data)[0]
+        return Response(
+            {"checks": list(map(asdict, check(qmatrix.only(absent(qmatrix.items, pretest)))))}
+        )
+
+    @action(detail=True, methods=["get"], url_path="qmatrix/versions")
+    def qmatrix_versions(self, request: Request, pk: str) -> Response:
+        versions = self.get_object().qmatrix_versions
+        return Response(
+            versions.values("number", "reason", "created", "skills", saved_by=F("author__username"))
+        )
+
+    @action(detail=True, methods=["get", "post"])
+    def experts(self, request: Request, pk: str) -> Response:
+        """POST adds one by `name`. Each has the address at which their coding is read and saved."""
+        form = self.get_object()
+        if request.method == "POST":
+            codings.add_expert(form, ExpertSerializer.clean(request.data)["name"])
+        return Response(
+            [
+                {
+                    "name": each.expert,
+                    "version": each.number,
+                    "page": each.get_absolute_url(),
+                    "api": reverse("api-coding", args=[each.token]),
+                }
+                for each in form.codings.all()
+            ]
+        )
 
     @action(detail=True, methods=["post"])
     def revise(self, request: Request, pk: str) -> Response:
         form = self.get_object()
-        revised = forms.revise(form, author=request.user, **RevisionSerializer.clean(request.data))
+        revised = revise(form, author=request.user, **RevisionSerializer.clean(request.data))
         return Response(FormSerializer(revised).data, 201)

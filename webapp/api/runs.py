@@ -12,7 +12,7 @@ from rest_framework.response import Response
 
 from analysis.types import InputError
 from webapp import downloads
-from webapp.models import Administration, Run, visible
+from webapp.models import Administration, Form, Run, visible
 from webapp.options import AcceptOptions, Options
 from webapp.services import runs
 from webapp.views.base import fetch
@@ -29,6 +29,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
 
 class NewRun(Options):
     kind = serializers.CharField()
+    form = serializers.UUIDField(default=None)
     administration = serializers.UUIDField(default=None)
     parents = serializers.ListField(child=serializers.UUIDField(), default=list)
     options = serializers.DictField(default=dict)
@@ -77,10 +78,15 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     def create(self, request: Request) -> Response:
         """The run; with `per`, a list of one run per group under `runs`."""
         given = NewRun.clean(request.data)
-        if bool(given["administration"]) == bool(given["parents"]):
-            raise InputError("Give either an administration or the parents to start from.")
-        parents = [fetch(Run, request, pk) for pk in given["parents"]]
-        source = parents or fetch(Administration, request, given["administration"])
+        if sum(bool(given[name]) for name in ("form", "administration", "parents")) != 1:
+            raise InputError("Give one of form, administration and parents to start from.")
+        source: Form | Administration | list[Run] = [
+            fetch(Run, request, pk) for pk in given["parents"]
+        ]
+        if given["form"]:
+            source = fetch(Form, request, given["form"])
+        elif given["administration"]:
+            source = fetch(Administration, request, given["administration"])
         who = {"where": given["where"], "per": given["per"]}
         if given["kind"] == "comparison" and isinstance(source, Administration):
             run = runs.compare(

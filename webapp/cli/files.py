@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from analysis.cdm.qmatrix import QMatrix
 from analysis.names import absent, fold, mismatch
 from analysis.types import InputError, listed
 from webapp.imports.choices import Choices, Receipt, about_file
@@ -19,8 +20,8 @@ from webapp.imports.responses import Preview, read_responses
 from webapp.imports.skills import read_skill_descriptions
 from webapp.runs.snapshot import Snapshot
 
-ROLES = ("responses", "qmatrix", "items", "examinees", "skills")
-_REPEATABLE = ("responses", "examinees")
+ROLES = ("responses", "qmatrix", "items", "examinees", "skills", "codings")
+_REPEATABLE = ("responses", "examinees", "codings")
 
 Files = Mapping[str, Sequence[Path]]
 
@@ -53,6 +54,22 @@ def descriptions(files: Files, choices: Choices) -> dict[str, str]:
                 _content(path), Choices(encoding=choices.encoding), Receipt()
             )
     return {}
+
+
+def read_qmatrices(files: Files, grid: Mapping[str, Any]) -> Snapshot:
+    """For a run without responses: one Q-matrix, or a coding per expert, named after its file."""
+    found: dict[str, QMatrix] = {}
+    for path in (*files["qmatrix"], *files["codings"]):
+        with about_file(path.name):
+            qmatrix, named = read_qmatrix(_content(path), Choices(), Receipt(), grid["transpose"])
+            if first := next(iter(found.values()), None):
+                keys = [ItemKey(item) for item in first.items]
+                qmatrix = match_items(
+                    qmatrix, named, keys, "the first file", grid["match_by_position"]
+                )
+        found[str(path) if path.stem in found else path.stem] = qmatrix
+    codings = dict(list(found.items())[len(files["qmatrix"]) :])
+    return Snapshot("", qmatrix=next(iter(found.values())), codings=codings)
 
 
 def read_files(

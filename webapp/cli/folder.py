@@ -66,7 +66,7 @@ def write_run(
     kind: str,
     options: dict[str, Any],
     snapshot: Snapshot,
-    data: Dataset,
+    data: Dataset | None,
     result: Result,
     receipts: Sequence[Receipt],
 ) -> dict[str, Any]:
@@ -74,11 +74,13 @@ def write_run(
     path.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path, prefix=".writing-") as name:
         draft = Path(name)
-        _folder(draft, DATA).write(data.to_files())
+        _folder(draft, DATA).write(data.to_files() if data else {})
         save(_folder(draft, STORED), result, kind, options, snapshot)
         stored = open_run(draft)
         for table, rows in result.tables.items():
-            (draft / f"{table}.csv").write_bytes(to_csv(with_ids(rows, data.roster, ["id"])))
+            (draft / f"{table}.csv").write_bytes(
+                to_csv(with_ids(rows, data.roster, ["id"]) if data else rows)
+            )
         for file in result.files:
             (draft / STORED / file).rename(draft / file)
         about = {

@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "kind",
         metavar="KIND",
-        help="item-analysis, calibration, fusion, fit, comparison or reports",
+        help="such as item-analysis, calibration or reports",
     )
     run.add_argument(
         "--from",
@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         type=_pair,
         action="append",
         default=[],
-        help="roles: responses, qmatrix, items, examinees, skills",
+        help="roles: responses, qmatrix, items, examinees, skills, codings",
     )
     run.add_argument(
         "--set",

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from django.conf import settings
 
 from analysis.names import fold
+from analysis.result import Result
 from analysis.types import InputError
 
 if not settings.configured:
@@ -60,6 +61,14 @@ def run(
         ) from None
 
 
+def _show(result: Result, summary: dict[str, Any], folder: Path) -> None:
+    print("", *result.findings, *(f"Note: {caveat}" for caveat in result.caveats), "", sep="\n")
+    for name, value in summary.items():
+        shown = round(value, 3) if isinstance(value, float) else value
+        print(f"{name:24}{'not available' if value is None else shown}")
+    print(f"\nThe results are in {folder}")
+
+
 def _run(
     kind_name: str,
     parent_paths: Sequence[Path],
@@ -75,17 +84,23 @@ def _run(
         taker.clean(own) for taker, own in zip(takers, others, strict=True)
     )
     parents, revised = [open_run(path) for path in parent_paths], None
-    if kind.revise and [parent.kind for parent in parents] == [kind_name]:
+    if kind.revise and not kind.parents and [parent.kind for parent in parents] == [kind_name]:
         revised, earlier_options = kind.revise(parents[0], picks["accept"])
         given_options = earlier_options | given_options
     else:
         kind.check_parents([parent.kind for parent in parents])
     options = kind.options.clean(given_options)
     files, choices = input_files.by_role(inputs, () if parents else kind.roles), Choices(**reading)
-    if parents and not (kind.filters_parent or revised) and (who["where"] or who["per"]):
-        raise InputError("This kind of run takes the examinees of the run that it starts from.")
+    if not revised and (who["where"] or who["per"]):
+        kind.check_filter()
     check_target(out, kind, parent_paths)
     receipts: list[Receipt] = []
+    rng = partial(np.random.default_rng, options["seed"])
+    if not parents and "responses" not in kind.roles:
+        snapshot = input_files.read_qmatrices(files, grid)
+        result = kind.compute(Inputs(snapshot), options, rng(), terminal_progress())
+        _show(result, write_run(out, kind_name, options, snapshot, None, result, []), out)
+        return
     if parents:
         load = cache(lambda: load_dataset(parents[0].data_folder))
         snapshot = replace(parents[0].snapshot, qmatrix=revised or parents[0].snapshot.qmatrix)
@@ -108,20 +123,14 @@ def _run(
             check_target(target, kind, parent_paths)
             print(f"\n{each.filter_text}:")
         try:
-            rng = np.random.default_rng(options["seed"])
             result = kind.compute(
-                Inputs(each, load, parents, failed), options, rng, terminal_progress()
+                Inputs(each, load, parents, failed), options, rng(), terminal_progress()
             )
         except InputError as error:
             if not who["per"] or isinstance(error, KeyNeededError):
                 raise
             failures.append(f"{each.filter_text}: {error}")
             continue
-        summary = write_run(target, kind_name, options, each, load(), result, receipts)
-        print("", *result.findings, *(f"Note: {caveat}" for caveat in result.caveats), "", sep="\n")
-        for name, value in summary.items():
-            shown = round(value, 3) if isinstance(value, float) else value
-            print(f"{name:24}{'not available' if value is None else shown}")
-        print(f"\nThe results are in {target}")
+        _show(result, write_run(target, kind_name, options, each, load(), result, receipts), target)
     if failures:
         raise InputError("\n".join(failures))

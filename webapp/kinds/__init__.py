@@ -1,7 +1,17 @@
 """The kinds of run. The pages, the API, the worker and the command line all go through KINDS."""
 
 from analysis.types import InputError, listed
-from webapp.kinds import calibration, comparison, fit, fusion, item_analysis, reports
+from webapp.kinds import (
+    agreement,
+    calibration,
+    comparison,
+    design,
+    fit,
+    fusion,
+    item_analysis,
+    q_validation,
+    reports,
+)
 from webapp.kinds.base import Kind
 
 KINDS: dict[str, Kind] = {
@@ -10,6 +20,9 @@ KINDS: dict[str, Kind] = {
     "fusion": fusion.KIND,
     "fit": fit.KIND,
     "comparison": comparison.KIND,
+    "q-validation": q_validation.KIND,
+    "agreement": agreement.KIND,
+    "design": design.KIND,
     "reports": reports.KIND,
 }
 

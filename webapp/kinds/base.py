@@ -1,14 +1,16 @@
 """What a kind of run consists of."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.cdm.qmatrix import QMatrix
+from analysis.names import fold
 from analysis.responses import Responses
 from analysis.result import Result
 from analysis.types import Floats, InputError, Progress
@@ -27,12 +29,13 @@ class Inputs:
     """
 
     snapshot: Snapshot
-    load: Callable[[], Dataset]
+    load: Callable[[], Dataset] | None = None
     parents: Sequence[Stored] = ()
     failed: Sequence[tuple[dict[str, Any], Snapshot, str]] = ()
 
     @cached_property
     def data(self) -> Dataset:
+        assert self.load is not None
         return self.load()
 
     @cached_property
@@ -82,6 +85,25 @@ Revision = Callable[[Stored, Sequence[int] | None], tuple[QMatrix, dict[str, Any
 the new Q-matrix and options."""
 
 
+def accepted(run: Stored, table: str, picks: Sequence[int] | None, if_none: str) -> pd.DataFrame:
+    """The rows of a table of numbered suggestions that the user picked."""
+    if table not in run.table_names or not len(rows := run.table(table)):
+        raise InputError(if_none)
+    if picks is not None and not set(picks) <= set(rows["number"]):
+        raise InputError(f"The suggestions are numbered from 1 to {len(rows)}.")
+    return rows if picks is None else rows[rows["number"].isin(picks)]
+
+
+def with_entries(run: Stored, cells: pd.DataFrame, values: Iterable[int]) -> QMatrix:
+    """The run's Q-matrix, changed at the item and skill of each row of `cells`."""
+    qmatrix = run.snapshot.qmatrix
+    assert qmatrix is not None
+    entries, items = qmatrix.entries.copy(), list(map(fold, qmatrix.items))
+    for item, skill, value in zip(cells["item"], cells["skill"], values, strict=True):
+        entries[items.index(fold(item)), qmatrix.skills.index(skill)] = value
+    return replace(qmatrix, entries=entries)
+
+
 @dataclass(frozen=True)
 class Kind:
     """`roles` are the inputs that it needs, and `parents` the kinds of run that it can start from.
@@ -105,6 +127,10 @@ class Kind:
     is_long: Callable[[Snapshot, int, Mapping[str, Any]], bool] = lambda _s, count, _o: (
         count > 200_000
     )
+
+    def check_filter(self) -> None:
+        if "responses" not in self.roles and not self.filters_parent:
+            raise InputError("This kind of run cannot choose its examinees.")
 
     def check_parents(self, kinds: Sequence[str]) -> None:
         if kinds and not self.parents:

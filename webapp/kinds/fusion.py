@@ -1,7 +1,6 @@
 """Calibration of the Fusion model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ from rest_framework import serializers
 from analysis.cdm.qmatrix import QMatrix
 from analysis.names import absent, fold
 from analysis.result import Result
-from analysis.types import InputError, Progress, within
+from analysis.types import Progress, within
 from webapp.kinds import convergence, fusion_pages, mastery_pages
-from webapp.kinds.base import Inputs, Kind
+from webapp.kinds.base import Inputs, Kind, accepted, with_entries
 from webapp.options import Choice, DiagnosisOptions, Numbers, Values
 from webapp.runs.stored import Stored
 
@@ -69,20 +68,12 @@ def compute(
 
 def step_down(run: Stored, picks: Sequence[int] | None) -> tuple[QMatrix, dict[str, Any]]:
     """See `base.Revision`."""
-    if "step_down" not in run.table_names or not len(table := run.table("step_down")):
-        raise InputError("The step-down found nothing to drop.")
-    if picks is not None:
-        if not set(picks) <= set(table["number"]):
-            raise InputError(f"The step-down's suggestions are numbered from 1 to {len(table)}.")
-        table = table[table["number"].isin(picks)]
-    qmatrix = run.snapshot.qmatrix
-    assert qmatrix is not None
-    entries, items = qmatrix.entries.copy(), list(map(fold, qmatrix.items))
+    table = accepted(run, "step_down", picks, "The step-down found nothing to drop.")
     penalties = table[table["parameter"] == "r"]
-    for item, skill in zip(penalties["item"], penalties["skill"], strict=True):
-        entries[items.index(fold(item)), qmatrix.skills.index(skill)] = 0
     without_c = [*run.options["without_c"], *table["item"][table["parameter"] == "c"]]
-    return replace(qmatrix, entries=entries), run.options | {"without_c": without_c}
+    return with_entries(run, penalties, [0] * len(penalties)), run.options | {
+        "without_c": without_c
+    }
 
 
 KIND = Kind(

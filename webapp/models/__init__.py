@@ -1,13 +1,14 @@
 """The database. Response matrices and results are files: see `webapp.storage`."""
 
 from webapp.models.data import Administration, DataVersion, Upload
-from webapp.models.forms import Form, Item, KeyVersion, QMatrixVersion, Skill
+from webapp.models.forms import Coding, Form, Item, KeyVersion, QMatrixVersion, Skill
 from webapp.models.runs import Run
 from webapp.models.workspaces import ApiToken, Membership, Workspace, visible
 
 __all__ = [
     "Administration",
     "ApiToken",
+    "Coding",
     "DataVersion",
     "Form",
     "Item",

@@ -1,13 +1,15 @@
 """A test form: its items, skills, and the versions of its key and Q-matrix."""
 
+import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
 from analysis.cdm.qmatrix import QMatrix
+from analysis.names import repeated
 from webapp.imports.keys import ItemKey
 from webapp.models.workspaces import Owned, Workspace
 from webapp.storage import Folder
@@ -64,6 +66,7 @@ class Skill(Owned):
     name = models.TextField()
     position = models.PositiveIntegerField()
     description = models.TextField(blank=True)
+    guide = models.TextField(blank=True)
 
     class Meta:
         ordering = ["position"]
@@ -96,13 +99,27 @@ class KeyVersion(Version):
         return [ItemKey(**entry) for entry in self.entries]
 
 
-class QMatrixVersion(Version):
+class Marks(Owned):
+    """A Q-matrix in a row. `notes` maps a skill to notes by item."""
+
+    items = models.JSONField(default=list)
+    skills = models.JSONField(default=list)
+    entries = models.JSONField(default=list)
+    notes = models.JSONField(default=dict)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def qmatrix(self) -> QMatrix:
+        return QMatrix.from_json(self.items, self.skills, self.entries)
+
+
+class QMatrixVersion(Version, Marks):
     WORKSPACE = "form__workspace"
 
     form = models.ForeignKey(Form, models.CASCADE, related_name="qmatrix_versions")
-    items = models.JSONField()
-    skills = models.JSONField()
-    entries = models.JSONField()
+    reason = models.TextField(blank=True)
 
     class Meta:
         ordering = ["-number"]
@@ -110,7 +127,33 @@ class QMatrixVersion(Version):
             models.UniqueConstraint(fields=["form", "number"], name="one_qmatrix_version")
         ]
 
-    @property
-    def qmatrix(self) -> QMatrix:
-        entries = np.array(self.entries, np.int8).reshape(len(self.items), len(self.skills))
-        return QMatrix(self.items, self.skills, entries)
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+class Coding(Marks):
+    """One expert's Q-matrix. `token` is their link's secret, and `number` counts their saves."""
+
+    WORKSPACE = "form__workspace"
+
+    form = models.ForeignKey(Form, models.CASCADE, related_name="codings")
+    expert = models.CharField(max_length=200)
+    token = models.CharField(max_length=64, unique=True, default=new_token)
+    number = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        ordering = ["created"]
+
+    def get_absolute_url(self) -> str:
+        return reverse("coding", args=[self.token])
+
+    def rename(self, skills: Mapping[str, str]) -> None:
+        """Follow the form's skills to their new names, unless that would make two of one name."""
+        names = [skills.get(skill, skill) for skill in self.skills]
+        if not repeated(names):
+            self.skills, self.notes = (
+                names,
+                {skills.get(skill, skill): own for skill, own in self.notes.items()},
+            )
+            self.save(update_fields=["skills", "notes"])

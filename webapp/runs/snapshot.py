@@ -21,7 +21,7 @@ NO_VALUE = "(no value)"
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`data` is the folder of an immutable dataset. `where` has a variable's wanted values."""
+    """`data` is an immutable dataset's folder, if any. `where` has a variable's wanted values."""
 
     data: str
     blank: str = "auto"
@@ -29,6 +29,7 @@ class Snapshot:
     qmatrix: QMatrix | None = None
     where: dict[str, list[str]] = field(default_factory=dict)
     qmatrix_name: str = ""
+    codings: dict[str, QMatrix] = field(default_factory=dict)
     title: str = ""
     administration: str = ""
     date: str = ""
@@ -36,18 +37,21 @@ class Snapshot:
     descriptions: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        content = asdict(self)
-        if self.qmatrix:
-            content["qmatrix"]["entries"] = self.qmatrix.entries.tolist()
-        return content
+        codings = {expert: coding.to_json() for expert, coding in self.codings.items()}
+        return asdict(self) | {
+            "qmatrix": self.qmatrix and self.qmatrix.to_json(),
+            "codings": codings,
+        }
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "Snapshot":
-        q = content["qmatrix"]
         return replace(
             cls(**content),
             keys=[ItemKey(**key) for key in content["keys"]],
-            qmatrix=q and QMatrix(q["items"], q["skills"], np.array(q["entries"], np.int8)),
+            qmatrix=content["qmatrix"] and QMatrix.from_json(**content["qmatrix"]),
+            codings={
+                expert: QMatrix.from_json(**own) for expert, own in content["codings"].items()
+            },
         )
 
     @property

@@ -11,7 +11,7 @@ from analysis.cdm.qmatrix import QMatrix
 from analysis.cdm.simulate import simulate_responses, simulate_skills
 from webapp.exports import to_csv
 from webapp.models import Form, Run, Workspace
-from webapp.services import forms, runs, uploads
+from webapp.services import qmatrices, runs, uploads
 
 # The Q-matrix of the MELAB reading test, from a study of differential skill functioning between
 # East Asian and Romance language groups (its Table 2; items 5 and 10 were dropped there).
@@ -71,6 +71,7 @@ def create_example(workspace: Workspace, author: Any) -> Run:
         form, ContentFile(to_csv(example_responses()), "simulated-reading.csv")
     )
     uploads.process(upload, {}, accept=True, author=author)
-    forms.save_qmatrix(form, example_qmatrix(), author, descriptions=_SKILLS)
+    extra = qmatrices.Annotations("The example", _SKILLS)
+    qmatrices.save_qmatrix(form, example_qmatrix(), author, extra=extra)
     runs.submit("item-analysis", upload.administration, {}, author)
     return runs.submit("calibration", upload.administration, {}, author)[0]

@@ -1,4 +1,4 @@
-"""Changes to a form: its key, its Q-matrix, its revision and its deletion."""
+"""Changes to a form: its items and key, and its deletion."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -6,19 +6,16 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
-import numpy as np
 from django.db import transaction
 
-from analysis.cdm.qmatrix import QMatrix
 from analysis.names import absent, fold, mismatch, repeated
 from analysis.types import InputError, listed
 from webapp.imports.choices import Choices, Receipt, about_file
 from webapp.imports.item_table import read_item_table
 from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_size
-from webapp.imports.qmatrix import match_items, read_qmatrix
 from webapp.imports.scoring import score
-from webapp.models import Administration, Form, Item, KeyVersion, QMatrixVersion, Skill
+from webapp.models import Administration, Form, Item, KeyVersion
 from webapp.models.forms import Version
 from webapp.runs.stored import load_dataset
 from webapp.storage import Folder
@@ -38,7 +35,7 @@ def lock(form: Form) -> None:
     Form.objects.select_for_update().get(pk=form.pk)
 
 
-def _next_number(what: str, latest: Version | None, base: int | None) -> int:
+def next_number(what: str, latest: Version | None, base: int | None) -> int:
     if latest and base is not None and base != latest.number:
         raise ConflictError(what, latest)
     return latest.number + 1 if latest else 1
@@ -56,7 +53,7 @@ def save_keys(
         key.check()
     lock(form)
     latest = form.key_versions.first()
-    number = _next_number("the key", latest, base)
+    number = next_number("the key", latest, base)
     existing = {item.name: item for item in form.items.all()}
     rows = [existing.pop(key.item, Item(form=form, name=key.item)) for key in keys]
     for position, (row, key) in enumerate(zip(rows, keys, strict=True)):
@@ -111,98 +108,6 @@ def _key_problem(data_folder: str, key_version: UUID) -> str:
     except InputError as error:
         return str(error)
     return ""
-
-
-def used_items(form: Form) -> list[str]:
-    version = form.key_versions.first()
-    return [key.item for key in version.keys if key.use != "dropped"] if version else []
-
-
-def current_qmatrix(form: Form, version: QMatrixVersion | None = None) -> QMatrix:
-    """A version, by default the newest, with a row for every item now in use."""
-    version, items = version or form.qmatrix_versions.first(), used_items(form)
-    skills = version.skills if version else []
-    marks = dict(zip(map(fold, version.items), version.entries, strict=True)) if version else {}
-    entries = np.array([marks.get(fold(item), [0] * len(skills)) for item in items], np.int8)
-    return QMatrix(items, skills, entries.reshape(len(items), len(skills)))
-
-
-def qmatrix_from_file(
-    form: Form, name: str, content: bytes, transpose: bool, match_by_position: bool
-) -> QMatrix:
-    """A file's Q-matrix under the form's item names. Nothing is saved."""
-    keys = form.item_keys()
-    with about_file(name):
-        qmatrix, named = read_qmatrix(content, Choices(), Receipt(), transpose)
-        return match_items(qmatrix, named, keys, "the form", match_by_position) if keys else qmatrix
-
-
-@transaction.atomic
-def save_qmatrix(
-    form: Form,
-    qmatrix: QMatrix,
-    author: Any,
-    base: int | None = None,
-    descriptions: Mapping[str, str] | None = None,
-) -> QMatrixVersion:
-    """A draft may be saved. A form without items takes the Q-matrix's."""
-    lock(form)
-    items = [key.item for key in form.item_keys()]
-    if not items:
-        save_keys(form, [ItemKey(item) for item in qmatrix.items], author)
-    elif unknown := absent(qmatrix.items, items):
-        raise mismatch(absent(items, qmatrix.items), "the form", unknown, "the Q-matrix")
-    latest = form.qmatrix_versions.first()
-    number = _next_number("the Q-matrix", latest, base)
-    texts = dict(form.skills.values_list("name", "description")) | dict(descriptions or {})
-    form.skills.all().delete()
-    Skill.objects.bulk_create(
-        Skill(form=form, name=name, position=position, description=texts.get(name, ""))
-        for position, name in enumerate(qmatrix.skills)
-    )
-    content = {
-        "items": qmatrix.items,
-        "skills": qmatrix.skills,
-        "entries": qmatrix.entries.tolist(),
-    }
-    if latest and all(getattr(latest, name) == value for name, value in content.items()):
-        return latest
-    return form.qmatrix_versions.create(number=number, author=author, **content)
-
-
-@transaction.atomic
-def revise(
-    form: Form, name: str, author: Any, rewritten: Sequence[str] = (), removed: Sequence[str] = ()
-) -> Form:
-    """A new form with copies of the items, key and Q-matrix, and no data or calibration.
-
-    A rewritten item has no link to the old one, so no old parameter can ever score it.
-    """
-    keys = form.item_keys()
-    if unknown := absent([*rewritten, *removed], (key.item for key in keys)):
-        raise InputError(f"The form has no item {listed(unknown)}.")
-    kept = set(absent((key.item for key in keys), removed))
-    if not kept:
-        raise InputError("Keep at least one item.")
-    new = Form.objects.create(workspace=form.workspace, name=name, revised_from=form)
-    save_keys(
-        new,
-        [
-            replace(key, use="scored") if key.use == "dropped" else key
-            for key in keys
-            if key.item in kept
-        ],
-        author,
-    )
-    originals = {item.name: item for item in form.items.all()}
-    same = list(new.items.filter(name__in=absent(kept, rewritten)))
-    for item in same:
-        item.origin = originals[item.name]
-    Item.objects.bulk_update(same, ["origin"])
-    if version := form.qmatrix_versions.first():
-        descriptions = dict(form.skills.values_list("name", "description"))
-        save_qmatrix(new, current_qmatrix(new, version), author, descriptions=descriptions)
-    return new
 
 
 @transaction.atomic

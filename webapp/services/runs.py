@@ -12,12 +12,14 @@ from analysis.names import fold
 from analysis.types import InputError
 from webapp.imports.dataset import read_roster
 from webapp.kinds import KINDS, comparison, find_kind
-from webapp.models import Administration, QMatrixVersion, Run
+from webapp.kinds.base import Kind
+from webapp.models import Administration, Form, QMatrixVersion, Run
 from webapp.options import AcceptOptions, ExamineeOptions
 from webapp.runs.snapshot import Snapshot, matching
 from webapp.runs.sweep import release
 from webapp.runs.task import publish
-from webapp.services.forms import current_qmatrix, save_qmatrix
+from webapp.services.codings import handed_in
+from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix
 from webapp.storage import Folder
 
 
@@ -50,81 +52,92 @@ def report_snapshot(run: Run) -> Snapshot:
     return _labelled(run.inputs, run.data_version.administration)
 
 
+def _from_form(kind: Kind, form: Form, snapshot: Snapshot, version: QMatrixVersion | None) -> Run:
+    """A run on the form's key and, as far as the kind reads them, its Q-matrix and codings."""
+    key = form.key_versions.first()
+    if not key:
+        raise InputError("The form has no items yet.")
+    run, snapshot = Run(form=form, key_version=key), replace(snapshot, keys=key.keys)
+    if "codings" in kind.roles:
+        snapshot = replace(snapshot, qmatrix=current_qmatrix(form), codings=handed_in(form))
+    if "qmatrix" in kind.roles:
+        run.qmatrix_version = version = version or form.qmatrix_versions.first()
+        qmatrix = current_qmatrix(form, version).only(
+            each.item for each in key.keys if each.use == "scored"
+        )
+        qmatrix.check_complete()
+        snapshot = replace(
+            snapshot, qmatrix=qmatrix, qmatrix_name=f"Q-matrix {version and version.number}"
+        )
+    run.snapshot = snapshot.to_json()
+    return run
+
+
+def _from_parents(kind: Kind, parents: list[Run]) -> Run:
+    first = parents[0]
+    if first.state != Run.FINISHED and not kind.several_parents:
+        raise InputError("The run to start from has not finished.")
+    snapshot = report_snapshot(first)
+    versions = [
+        each.qmatrix_version for each in parents if each.form == first.form and each.qmatrix_version
+    ]
+    return Run(
+        form=first.form,
+        data_version=first.data_version,
+        key_version=first.key_version,
+        qmatrix_version=max(versions, key=lambda version: version.number),
+        snapshot=(replace(snapshot, where={}) if kind.several_parents else snapshot).to_json(),
+    )
+
+
 @transaction.atomic
 def submit(
     kind_name: str,
-    source: Administration | Sequence[Run],
+    source: Form | Administration | Sequence[Run],
     options: Mapping[str, Any],
     author: Any,
     examinees: Mapping[str, Any] | None = None,
     qmatrix: QMatrixVersion | None = None,
 ) -> list[Run]:
-    """Queue a run on an administration or on earlier runs; several, when it repeats per group."""
+    """Queue a run on a form, an administration or earlier runs; or one run per group."""
     kind = find_kind(kind_name)
     cleaned, who = kind.options.clean(options), ExamineeOptions.clean(examinees or {})
-    parents = [] if isinstance(source, Administration) else list(source)
+    parents = list(source) if isinstance(source, Sequence) else []
     kind.check_parents([parent.kind for parent in parents])
-    if isinstance(source, Administration):
-        form, data = source.form, source.data
-        key, qmatrix = form.key_versions.first(), qmatrix or form.qmatrix_versions.first()
-        if not (data and key):
-            raise InputError("Import responses first.")
-        snapshot = _labelled(Snapshot(data.folder, data.blank, key.keys), source)
-        if "qmatrix" in kind.roles:
-            scored = (each.item for each in key.keys if each.use == "scored")
-            snapshot = replace(
-                snapshot,
-                qmatrix=current_qmatrix(form, qmatrix).only(scored),
-                qmatrix_name=f"Q-matrix {qmatrix.number}" if qmatrix else "",
-            )
-            assert snapshot.qmatrix is not None
-            snapshot.qmatrix.check_complete()
-        else:
-            qmatrix = None
-    else:
-        first = parents[0]
-        if first.state != Run.FINISHED and not kind.several_parents:
-            raise InputError("The run to start from has not finished.")
-        form, data, key, qmatrix = (
-            first.form,
-            first.data_version,
-            first.key_version,
-            first.qmatrix_version,
+    if isinstance(source, Sequence):
+        draft = _from_parents(kind, parents)
+    elif "responses" not in kind.roles:
+        form = source if isinstance(source, Form) else source.form
+        draft = _from_form(kind, form, Snapshot("", title=form.name), qmatrix)
+    elif isinstance(source, Administration) and (data := source.data):
+        draft = _from_form(
+            kind, source.form, _labelled(Snapshot(data.folder, data.blank), source), qmatrix
         )
-        snapshot = report_snapshot(first)
-        if kind.several_parents:
-            snapshot, qmatrix = (
-                replace(snapshot, where={}),
-                max(
-                    (
-                        each.qmatrix_version
-                        for each in parents
-                        if each.form == form and each.qmatrix_version
-                    ),
-                    key=lambda version: version.number,
-                ),
-            )
-    assert data is not None
-    snapshots = [snapshot]
-    if parents and not kind.filters_parent and (who["where"] or who["per"]):
-        raise InputError("This kind of run takes the examinees of the run that it starts from.")
+        draft.data_version = data
+    else:
+        raise InputError("Import responses first, and start from their administration.")
+    snapshots = [draft.inputs]
     if who["where"] or who["per"]:
-        snapshots = snapshot.split(read_roster(Folder(snapshot.data).read("roster.parquet")), **who)
-    versions = {"data_version": data, "key_version": key, "qmatrix_version": qmatrix}
-    queue = "long" if kind.is_long(snapshot, data.examinees, cleaned) else "short"
+        kind.check_filter()
+        snapshots = draft.inputs.split(
+            read_roster(Folder(draft.inputs.data).read("roster.parquet")), **who
+        )
+    is_long = kind.is_long(
+        draft.inputs, draft.data_version.examinees if draft.data_version else 0, cleaned
+    )
+    shared = {
+        name: getattr(draft, name)
+        for name in ("form", "data_version", "key_version", "qmatrix_version")
+    }
+    shared |= {
+        "workspace": draft.form.workspace,
+        "author": author,
+        "kind": kind_name,
+        "options": cleaned,
+    }
     return [
         enqueue(
-            Run(
-                workspace=form.workspace,
-                form=form,
-                author=author,
-                kind=kind_name,
-                options=cleaned,
-                snapshot=each.to_json(),
-                queue=queue,
-                **versions,
-            ),
-            parents,
+            Run(snapshot=each.to_json(), queue="long" if is_long else "short", **shared), parents
         )
         for each in snapshots
     ]
@@ -132,19 +145,21 @@ def submit(
 
 def again(run: Run, author: Any, options: Mapping[str, Any] | None = None) -> Run:
     """The same analysis of the same examinees, on the form as it now stands."""
-    assert run.data_version is not None
-    source = list(run.parents.order_by("created")) or run.data_version.administration
-    return submit(
-        run.kind,
-        source,
-        options or run.options,
-        author,
-        (
-            {}
-            if isinstance(source, list) and not KINDS[run.kind].filters_parent
-            else {"where": run.inputs.where}
-        ),
-    )[0]
+    place = run.data_version.administration if run.data_version else run.form
+    parents = list(run.parents.order_by("created"))
+    where = {} if parents and not KINDS[run.kind].filters_parent else run.inputs.where
+    return submit(run.kind, parents or place, options or run.options, author, {"where": where})[0]
+
+
+@transaction.atomic
+def refit(run: Run, author: Any) -> Run:
+    """The calibration behind these suggestions on the newest Q-matrix, beside the old fit."""
+    if run.kind != "q-validation":
+        raise InputError("This run makes no suggestions.")
+    earlier = run.parents.get()
+    if "the Q-matrix" not in earlier.outdated:
+        raise InputError("The Q-matrix is unchanged. Accept at least one suggestion first.")
+    return submit("comparison", [earlier, again(earlier, author)], {}, author)[0]
 
 
 @transaction.atomic
@@ -163,8 +178,11 @@ def accept(run: Run, picks: Any, author: Any) -> Run:
     entries = np.array(
         [rows.get(fold(item), row) for item, row in zip(whole.items, whole.entries, strict=True)]
     )
-    save_qmatrix(run.form, replace(whole, entries=entries), author, run.qmatrix_version.number)
-    return again(run, author, options)
+    extra = Annotations(f"Accepted suggestions of: {run.title}")
+    save_qmatrix(
+        run.form, replace(whole, entries=entries), author, run.qmatrix_version.number, extra
+    )
+    return refit(run, author) if run.parents.exists() else again(run, author, options)
 
 
 @transaction.atomic

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from analysis.types import InputError
 from webapp.models import Form, Run, Upload, visible
-from webapp.services import forms
+from webapp.services import forms, qmatrices, revision
 from webapp.services.accounts import workspace_of
 from webapp.services.example import create_example
 from webapp.views.base import fetch, text
@@ -45,7 +45,7 @@ def _qmatrix_problem(form: Form) -> str:
     version = form.key_versions.first()
     scored = [key.item for key in version.keys if key.use == "scored"] if version else []
     try:
-        forms.current_qmatrix(form).only(scored).check_complete()
+        qmatrices.current_qmatrix(form).only(scored).check_complete()
     except InputError as error:
         return str(error)
     return ""
@@ -58,7 +58,8 @@ def _diagnosis(runs: QuerySet[Run]) -> Run | None:
     )
     comparison = runs.filter(kind="comparison", state=Run.FINISHED).first()
     if comparison and (not own or (own.outdated and comparison.created > own.created)):
-        return comparison.finished_parents[int(comparison.stored.table("models")["best"].argmax())]
+        fitted = [run for run in comparison.finished_parents if run.summary["converged"]]
+        return min(fitted, key=lambda run: (len(run.outdated), run.summary["bic"]))
     return own
 
 
@@ -113,4 +114,4 @@ def revise(request: HttpRequest, pk: UUID) -> HttpResponse:
     )
     name = text(request, "name")[:200] or f"{form.name[:190]}, revised"
     messages.success(request, f"This is the new form. {form.name} and its results are untouched.")
-    return redirect(forms.revise(form, name, request.user, rewritten, removed))
+    return redirect(revision.revise(form, name, request.user, rewritten, removed))

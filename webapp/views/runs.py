@@ -44,7 +44,7 @@ def _started(request: HttpRequest, submitted: list[Run]) -> HttpResponse:
 def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     """The options of a kind that starts from an administration."""
     administration = fetch(Administration, request, pk)
-    if kind not in KINDS or (KINDS[kind].parents and kind != "comparison"):
+    if kind != "comparison" and (kind not in KINDS or "responses" not in KINDS[kind].roles):
         raise Http404
     options = comparison.PlanOptions if kind == "comparison" else KINDS[kind].options
     problem, values = "", options.clean({})

@@ -7,14 +7,18 @@ export class Cursor {
   column = 0;
   #anchor = { row: 0, column: 0 };
 
-  constructor(model, view) {
+  constructor(model, view, onMove) {
+    this.onMove = onMove;
     this.model = model;
     this.view = view;
     view.table.addEventListener("keydown", (event) => this.#onKey(event));
     view.table.addEventListener("mousedown", (event) => this.#onPointer(event, event.shiftKey));
+    view.table.addEventListener("contextmenu", (event) => event.target.matches(".cell") && event.preventDefault());
+    view.table.addEventListener("dblclick", ({ target }) => target.matches(".marked, .noted") && this.#toggle());
     view.table.addEventListener("mouseover", (event) => event.buttons === 1 && this.#onPointer(event, true));
     view.table.addEventListener("click", (event) => {
-      if (event.target.matches(".cell") && !event.shiftKey && this.#onPointer(event, false)) this.#toggle();
+      // A cell that has something to read is only selected by a click.
+      if (event.target.matches(".cell:not(.marked, .noted)") && !event.shiftKey && this.#onPointer(event, false)) this.#toggle();
     });
   }
 
@@ -40,13 +44,18 @@ export class Cursor {
     this.column = Math.min(this.column, last);
     this.#anchor.column = Math.min(this.#anchor.column, last);
     this.view.select(this.range, this);
+    this.onMove();
   }
 
-  moveTo(row, column, extend = false) {
+  point(row, column, extend = false) {
     this.row = Math.min(Math.max(row, 0), this.model.items.length - 1);
     this.column = Math.max(Math.min(column, this.model.state.skills.length - 1), 0);
     if (!extend) this.#anchor = { row: this.row, column: this.column };
     this.show();
+  }
+
+  moveTo(row, column, extend = false) {
+    this.point(row, column, extend);
     const cell = this.view.cell(this.row, this.column);
     cell?.focus({ preventScroll: true });
     cell?.scrollIntoView({ block: "nearest", inline: "nearest" });
@@ -54,12 +63,10 @@ export class Cursor {
 
   #toggle() { this.fill(1 - this.model.state.entries[this.row][this.column]); }
 
-  #onPointer({ target, button }, extend) {
-    if (button !== 0 || !target.matches(".cell")) return false;
-    const [row, column] = [target.parentElement.sectionRowIndex, target.cellIndex - 1];
-    Object.assign(this, { row, column });
-    if (!extend) this.#anchor = { row, column };
-    this.show();
+  #onPointer({ target }, extend) {
+    if (!target.matches(".cell")) return false;
+    if (!this.view.table.contains(document.activeElement)) document.activeElement.blur();
+    this.point(target.parentElement.sectionRowIndex, target.cellIndex - 1, extend);
     target.focus({ preventScroll: true });
     return true;
   }

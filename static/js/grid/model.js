@@ -2,10 +2,21 @@
 // references, and the view finds what changed by comparing them.
 const LONGEST_HISTORY = 500;
 
-function toState({ skills, entries, descriptions = {} }) {
-  const described = new Map(Object.entries(descriptions));
-  return { skills: skills.map((name) => ({ name, description: described.get(name) ?? "" })), entries };
+let nextId = 0;
+const newSkill = (name) => ({ id: nextId++, name, description: "", guide: "", notes: {} });
+export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
+
+// A skill keeps its id, and whatever `content` leaves out, when `earlier` has one of its name.
+function toSkills(content, earlier = []) {
+  return content.skills.map((name) => {
+    const skill = earlier.find((each) => each.name === name) ?? newSkill(name);
+    const [description, guide, notes] = [content.descriptions, content.guides, content.notes].map((texts) => own(texts, name));
+    return { ...skill, description: description ?? skill.description, guide: guide ?? skill.guide, notes: notes ?? skill.notes };
+  });
 }
+
+const asText = ({ skills, entries }) => JSON.stringify([skills, entries]);
+const joined = (...texts) => texts.filter(Boolean).join("\n");
 
 export class Model {
   #past = [];
@@ -15,28 +26,32 @@ export class Model {
   constructor(content, onChange) {
     this.items = content.items;
     this.version = content.version;
-    this.state = toState(content);
-    this.#saved = JSON.stringify(this.state);
+    this.state = this.#saved = { skills: toSkills(content), entries: content.entries, decided: [] };
     this.onChange = onChange;
   }
 
-  get dirty() { return JSON.stringify(this.state) !== this.#saved; }
+  get dirty() { return asText(this.state) !== asText(this.#saved); }
   get canUndo() { return this.#past.length > 0; }
   get canRedo() { return this.#future.length > 0; }
 
   get content() {
     const { skills, entries } = this.state;
+    const bySkill = (field) => Object.fromEntries(skills.map((skill) => [skill.name, skill[field]]));
+    const names = this.#saved.skills.map(({ id, name }) => [name, skills.find((skill) => skill.id === id)?.name ?? name]);
     return {
       version: this.version,
       items: this.items,
       skills: skills.map((skill) => skill.name),
-      descriptions: Object.fromEntries(skills.map((skill) => [skill.name, skill.description])),
+      descriptions: bySkill("description"),
+      guides: bySkill("guide"),
+      notes: bySkill("notes"),
+      renamed: Object.fromEntries(names.filter(([before, now]) => before !== now)),
       entries,
     };
   }
 
   markSaved(state, version) {
-    this.#saved = JSON.stringify(state);
+    this.#saved = state;
     this.version = version;
     this.onChange();
   }
@@ -62,7 +77,7 @@ export class Model {
     const skills = [...this.state.skills];
     for (let number = skills.length + 1; skills.length < count; number++) {
       const name = `Skill ${number}`;
-      if (!skills.some((skill) => skill.name === name)) skills.push({ name, description: "" });
+      if (!skills.some((skill) => skill.name === name)) skills.push(newSkill(name));
     }
     return { skills, entries: this.state.entries.map((row) => skills.map((_, column) => row[column] ?? 0)) };
   }
@@ -82,15 +97,44 @@ export class Model {
     this.#commit({ skills: skills.with(column, { ...skills[column], ...change }) });
   }
 
-  removeSkill(column) {
-    const { skills, entries } = this.state;
+  removeSkill(column, { skills, entries } = this.state) {
     this.#commit({ skills: skills.toSpliced(column, 1), entries: entries.map((row) => row.toSpliced(column, 1)) });
   }
 
+  // The merged skill is needed wherever either was, and keeps the texts of both.
+  mergeSkills(column, other) {
+    const { skills, entries } = this.state;
+    const [a, b] = [skills[column], skills[other]];
+    const notes = this.items.map((item) => [item, joined(own(a.notes, item), own(b.notes, item))]).filter(([, note]) => note);
+    const texts = { description: joined(a.description, b.description), guide: joined(a.guide, b.guide), notes: Object.fromEntries(notes) };
+    this.removeSkill(other, {
+      skills: skills.with(column, { ...newSkill(`${a.name} + ${b.name}`.slice(0, 200)), ...texts }),
+      entries: entries.map((row) => row.with(column, row[column] | row[other])),
+    });
+  }
+
+  // Both halves start with all the marks, for the user to clear.
+  splitSkill(column) {
+    const { skills, entries } = this.state;
+    const halves = ["A", "B"].map((letter) => ({ ...skills[column], id: nextId++, name: `${skills[column].name.slice(0, 198)} ${letter}` }));
+    this.#commit({ skills: skills.toSpliced(column, 1, ...halves), entries: entries.map((row) => row.toSpliced(column, 0, row[column])) });
+  }
+
+  setNote(row, column, text) {
+    const notes = Object.entries({ ...this.state.skills[column].notes, [this.items[row]]: text });
+    this.editSkill(column, { notes: Object.fromEntries(notes.filter(([, note]) => note)) });
+  }
+
+  // Settles a cell under review.
+  decide(mark, row, column, value) {
+    const { entries, decided } = this.state;
+    this.#commit({ entries: entries.with(row, entries[row].with(column, value)), decided: [...decided, mark] });
+  }
+
   // Takes another Q-matrix, with its rows matched by item name.
-  replace({ items, skills, entries, descriptions = this.content.descriptions }) {
-    const rows = new Map(items.map((item, row) => [item, entries[row]]));
-    const matched = this.items.map((item) => rows.get(item) ?? skills.map(() => 0));
-    this.#commit(toState({ skills, descriptions, entries: matched }));
+  replace(content) {
+    const rows = new Map(content.items.map((item, row) => [item, content.entries[row]]));
+    const entries = this.items.map((item) => rows.get(item) ?? content.skills.map(() => 0));
+    this.#commit({ skills: toSkills(content, this.state.skills), entries });
   }
 }

@@ -1,14 +1,22 @@
 // The Q-matrix page: its buttons, the clipboard, and saving through the API.
 import { Cursor } from "./cursor.js";
 import { Model } from "./model.js";
+import { Panel, byId } from "./panel.js";
+import { Review } from "./review.js";
 import { View, element } from "./view.js";
 
-const byId = (id) => document.getElementById(id);
 const initial = JSON.parse(byId("qmatrix").textContent);
+const { locked = false } = initial;
 const table = byId("grid");
 const model = new Model(initial, refresh);
-const view = new View(table, initial.items, initial.texts);
-const cursor = new Cursor(model, view);
+const view = new View(table, initial.items, initial.texts, locked);
+const cursor = new Cursor(model, view, () => {
+  panel.draw();
+  review?.draw();
+});
+const panel = new Panel(model, view, cursor, initial);
+const review = initial.review && new Review(model, view, cursor, initial);
+const CHECK_AFTER_MS = 150;
 const MARKS = /^(1([.,]0+)?|x|✓|✔|true|yes)$/i;
 const BLANKS = /^(0([.,]0+)?|false|no|-|)$/i;
 
@@ -19,45 +27,39 @@ function say(text, actions = {}) {
   byId("message").hidden = !text;
 }
 
-function names(list) {
-  return list.slice(0, 8).join(", ") + (list.length > 8 ? ` and ${list.length - 8} more` : "");
-}
+let checkTimer;
+let checked;
 
-function gaps({ skills, entries }) {
-  if (!skills.length) return ["Add the skills that the test measures."];
-  const items = model.items.filter((_, row) => !entries[row].includes(1));
-  const unused = skills.filter((_, column) => !entries.some((row) => row[column])).map((skill) => skill.name);
-  return [items.length && `No skill yet: ${names(items)}.`, unused.length && `No item yet: ${names(unused)}.`].filter(Boolean);
-}
-
-function drawDescriptions(skills) {
-  const list = byId("descriptions");
-  if (list.children.length !== skills.length) {
-    list.replaceChildren(...skills.map((_, column) => element("label", { className: "field" }, "",
-      element("input", { maxLength: 1000, onchange: ({ target }) => model.editSkill(column, { description: target.value }) }))));
-  }
-  skills.forEach(({ name, description }, column) => {
-    list.children[column].firstChild.textContent = name;
-    list.children[column].lastChild.value = description;
-  });
+async function check() {
+  const { items, skills, entries } = model.content;
+  const body = JSON.stringify({ items, skills, entries });
+  if (body === checked) return;
+  checked = body;
+  const { checks, detail } = await call("check/", "POST", body);
+  if (body !== checked) return;
+  if (!checks) checked = undefined;
+  const found = checks ?? [{ level: "error", text: detail }];
+  byId("checks").replaceChildren(...found.map(({ level, text }) => element("li", { className: level }, text)));
 }
 
 function refresh() {
   const { state, dirty, version } = model;
   const hadFocus = table.contains(document.activeElement);
   view.draw(state);
+  panel.flagNotes();
   cursor.show();
   if (hadFocus && !table.contains(document.activeElement)) cursor.moveTo(cursor.row, cursor.column);
-  drawDescriptions(state.skills);
-  const open = gaps(state);
-  byId("checks").textContent = open.join(" ") || "Every item has a skill, and every skill has an item.";
-  byId("saved").textContent = dirty ? "Unsaved changes" : version ? `Saved as version ${version}` : "";
+  byId("saved").textContent = dirty ? "Unsaved changes" : !version ? "" : locked ? "Saved" : `Saved as version ${version}`;
   byId("undo").disabled = !model.canUndo;
   byId("redo").disabled = !model.canRedo;
-  byId("add-skill").disabled = state.skills.length >= initial.maxSkills;
-  byId("continue").hidden = dirty || open.length > 0;
-  byId("save").hidden = !byId("continue").hidden;
   table.toggleAttribute("data-dirty", dirty);
+  if (locked) return;
+  const complete = state.entries.every((row) => row.includes(1)) && state.skills.every((_, column) => state.entries.some((row) => row[column]));
+  byId("add-skill").disabled = state.skills.length >= initial.maxSkills;
+  byId("continue").hidden = dirty || !complete;
+  byId("save").hidden = byId("reason").hidden = !byId("continue").hidden;
+  clearTimeout(checkTimer);
+  checkTimer = setTimeout(check, CHECK_AFTER_MS);
 }
 
 async function call(path, method = "GET", body = undefined) {
@@ -75,28 +77,28 @@ async function call(path, method = "GET", body = undefined) {
 
 async function save() {
   const { state } = model;
-  const answer = await call("", "PUT", JSON.stringify(model.content));
+  const answer = await call("", "PUT", JSON.stringify({ ...model.content, reason: byId("reason")?.value ?? "" }));
   if (answer.status === 409) {
     return say(answer.detail, {
       "Save mine as the next version": () => {
         model.version = answer.version;
         save();
       },
-      "Load theirs": () => load(answer.version, true),
+      "Load theirs": () => load(answer.version),
     });
   }
   say(answer.ok ? "" : answer.detail);
   if (!answer.ok) return;
-  if (answer.version !== model.version) byId("versions").prepend(element("li", {}, `Version ${answer.version}, saved just now`));
+  if (!locked) byId("reason").value = "";
   model.markSaved(state, answer.version);
 }
 
-async function load(version, isNewest) {
+async function load(version) {
   const answer = await call(`?version=${version}`);
   say(answer.ok ? "" : answer.detail);
   if (!answer.ok) return;
   model.replace(answer);
-  if (isNewest) model.markSaved(model.state, answer.version);
+  model.markSaved(model.state, answer.version);
 }
 
 async function importFile(file, choices = {}) {
@@ -115,11 +117,12 @@ function paste(text) {
   if (!cells.flat().every((cell) => MARKS.test(cell) || BLANKS.test(cell))) return importFile(new File([text], "The pasted table"));
   const block = cells.map((row) => row.map((cell) => Number(MARKS.test(cell))));
   const { top, left } = cursor.range;
+  const widest = locked ? model.state.skills.length : initial.maxSkills;
   say("");
   if (top + block.length > model.items.length) {
     say(`Nothing was pasted: the block has ${block.length} rows, and there are ${model.items.length - top} items from ${model.items[top]} down.`);
-  } else if (block.some((row) => left + row.length > initial.maxSkills)) {
-    say(`Nothing was pasted: a Q-matrix can have at most ${initial.maxSkills} skills. If its rows are skills, transpose it.`);
+  } else if (block.some((row) => left + row.length > widest)) {
+    say(`Nothing was pasted: this grid can have at most ${widest} skills. If its rows are skills, transpose it.`);
   } else if (block.flat().length === 1 && model.state.skills.length) {
     cursor.fill(block[0][0]);
   } else {
@@ -132,7 +135,7 @@ const columnOf = (control) => control.parentElement.cellIndex - 1;
 
 document.addEventListener("paste", (event) => {
   const text = event.clipboardData.getData("text");
-  if (!text || (typing(event) && !text.trim().includes("\n"))) return;
+  if (!text || event.target.matches?.("textarea") || (typing(event) && !text.trim().includes("\n"))) return;
   event.preventDefault();
   paste(text);
 });
@@ -164,12 +167,18 @@ table.addEventListener("change", ({ target }) => {
 table.addEventListener("click", ({ target }) => {
   if (target.matches("thead button")) model.removeSkill(columnOf(target));
 });
-byId("add-skill").onclick = () => {
+byId("add-skill")?.addEventListener("click", () => {
   model.addSkill();
   const input = view.nameInput(model.state.skills.length - 1);
   input.focus();
   input.select();
-};
+});
+byId("refit")?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  if (model.dirty) await save();
+  if (!model.dirty) event.target.submit();
+});
+table.addEventListener("focusin", ({ target }) => target.matches("input") && cursor.point(cursor.row, columnOf(target)));
 byId("undo").onclick = () => model.undo();
 byId("redo").onclick = () => model.redo();
 byId("save").onclick = save;
@@ -178,7 +187,6 @@ byId("import").onchange = async ({ target }) => {
   if (file) await importFile(new File([await file.arrayBuffer()], file.name));
   target.value = "";
 };
-byId("versions").onclick = ({ target }) => target.dataset.version && load(target.dataset.version, false);
 // A download is no departure: it must not ask about unsaved edits.
 byId("export").onsubmit = ({ target }) => {
   target.elements.state.value = JSON.stringify(model.content);
@@ -186,3 +194,5 @@ byId("export").onsubmit = ({ target }) => {
   setTimeout(refresh, 500);
 };
 refresh();
+if (initial.proposal) model.replace(initial.proposal);
+review?.next();

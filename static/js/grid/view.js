@@ -10,8 +10,10 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 export class View {
   #shown = { skills: null, entries: [] };
   #selected = [];
+  #flagged = { marked: [], noted: [] };
 
-  constructor(table, items, texts) {
+  constructor(table, items, texts, locked) {
+    this.locked = locked;
     this.table = table;
     this.items = items;
     this.texts = new Map(Object.entries(texts));
@@ -40,6 +42,13 @@ export class View {
     this.#shown = { skills, entries };
   }
 
+  // Gives the class `name` to the cells at these places, and to no others.
+  flag(name, places) {
+    for (const cell of this.#flagged[name]) cell.classList.remove(name);
+    this.#flagged[name] = places.map(({ row, column }) => this.cell(row, column)).filter(Boolean);
+    for (const cell of this.#flagged[name]) cell.classList.add(name);
+  }
+
   // The cursor's cell is the grid's one tab stop.
   select({ top, bottom, left, right }, cursor) {
     for (const cell of this.#selected) {
@@ -63,8 +72,8 @@ export class View {
   #build(width) {
     const times = (make) => Array.from({ length: width }, (_, column) => make(column));
     const header = (column) => element("th", { scope: "col" },
-      element("input", { ariaLabel: `Name of skill ${column + 1}`, maxLength: 200, size: 12 }),
-      element("button", { title: "Remove this skill" }, "×"));
+      element("input", { ariaLabel: `Name of skill ${column + 1}`, maxLength: 200, size: 12, readOnly: this.locked }),
+      element("button", { title: "Remove this skill", hidden: this.locked }, "×"));
     const rows = this.items.map((item) => {
       const text = this.texts.get(item) ?? "";
       const name = element("th", { scope: "row", title: text }, item, " ", element("span", { className: "hint" }, text));

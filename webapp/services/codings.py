@@ -1,0 +1,69 @@
+"""Experts' independent codings of a form's Q-matrix."""
+
+from collections.abc import Mapping
+
+from django.db import transaction
+
+from analysis.cdm.qmatrix import QMatrix
+from analysis.names import absent, fold
+from analysis.qmatrices.agreement import compare_codings
+from analysis.result import Result
+from analysis.types import InputError, listed
+from webapp.models import Coding, Form
+from webapp.services.forms import lock
+from webapp.services.qmatrices import current_qmatrix
+
+MOST_EXPERTS = 30
+
+
+@transaction.atomic
+def add_expert(form: Form, name: str) -> Coding:
+    lock(form)
+    if not current_qmatrix(form).skills:
+        raise InputError(
+            "Name the skills in the grid and save it first. The experts then mark the items."
+        )
+    taken = [fold(coding.expert) for coding in form.codings.all()]
+    if not name or fold(name) in taken or len(taken) >= MOST_EXPERTS:
+        raise InputError(f"Give each expert a name of their own. A form can have {MOST_EXPERTS}.")
+    return form.codings.create(expert=name[:200])
+
+
+def as_shown(coding: Coding) -> QMatrix:
+    """The expert's marks, on the form's present items and skills."""
+    shape = current_qmatrix(coding.form)
+    return coding.qmatrix.arranged(shape.items, shape.skills)
+
+
+def check_skills(coding: Coding, qmatrix: QMatrix) -> None:
+    skills = current_qmatrix(coding.form).skills
+    if other := absent(qmatrix.skills, skills) + absent(skills, qmatrix.skills):
+        raise InputError(
+            f"The skills do not match at {listed(other)}. The form's are {listed(skills, 16)}."
+        )
+
+
+def save_coding(
+    coding: Coding,
+    qmatrix: QMatrix,
+    notes: Mapping[str, Mapping[str, str]] | None = None,
+    base: int | None = None,
+) -> None:
+    check_skills(coding, qmatrix)
+    content = qmatrix.to_json() | {"notes": coding.notes if notes is None else notes}
+    number = coding.number if base is None else base
+    if not Coding.objects.filter(pk=coding.pk, number=number).update(number=number + 1, **content):
+        raise InputError(
+            "This coding was saved elsewhere meanwhile. Download your grid, reload the page, and"
+            " import it."
+        )
+    coding.refresh_from_db()
+
+
+def handed_in(form: Form) -> dict[str, QMatrix]:
+    return {coding.expert: coding.qmatrix for coding in form.codings.all() if coding.number}
+
+
+def agreement(form: Form, threshold: float) -> Result:
+    shape = current_qmatrix(form)
+    return compare_codings(handed_in(form), shape.items, shape.skills, threshold)

@@ -1,0 +1,80 @@
+"""The experts of a form, their agreement, and the page on which one of them codes."""
+
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from analysis.types import InputError
+from webapp.api.qmatrices import coding_state
+from webapp.downloads import table_file
+from webapp.kinds import agreement
+from webapp.models import Coding, Form
+from webapp.services import codings
+from webapp.services.qmatrices import qmatrix_from_file
+from webapp.views.base import fetch, read_sent, text
+from webapp.views.qmatrix import grid_state
+
+
+def _threshold(request: HttpRequest) -> float:
+    return agreement.AgreementOptions.clean({"threshold": request.GET.get("threshold")})[
+        "threshold"
+    ]
+
+
+def experts(request: HttpRequest, pk: UUID) -> HttpResponse:
+    form = fetch(Form, request, pk)
+    context: dict[str, Any] = {"form": form}
+    if request.method == "POST":
+        try:
+            if "remove" in request.POST:
+                fetch(Coding, request, request.POST["remove"]).delete()
+            elif "expert" in request.POST:
+                coding = fetch(Coding, request, request.POST["expert"])
+                codings.save_coding(coding, qmatrix_from_file(coding.form, *read_sent(request)))
+            else:
+                codings.add_expert(form, text(request, "name"))
+        except InputError as error:
+            context["problem"] = str(error)
+        else:
+            return redirect("experts", pk)
+    threshold = _threshold(request)
+    with suppress(InputError):  # until two have handed in, there is only the list
+        result = codings.agreement(form, threshold)
+        context |= {
+            "result": result,
+            "tables": list(result.tables),
+            "threshold": f"{threshold:g}",
+            **agreement.context(result.tables.__getitem__),
+        }
+    rows = [
+        (
+            coding,
+            request.build_absolute_uri(coding.get_absolute_url()),
+            int(coding.qmatrix.entries.any(axis=1).sum()),
+        )
+        for coding in form.codings.all()
+    ]
+    return render(request, "forms/experts.html", context | {"experts": rows})
+
+
+def table(request: HttpRequest, pk: UUID, name: str, extension: str) -> HttpResponse:
+    form = fetch(Form, request, pk)
+    if name not in agreement.KIND.tables:
+        raise Http404
+    return table_file(
+        codings.agreement(form, _threshold(request)).tables[name], f"{form.name} {name}", extension
+    )
+
+
+@login_not_required
+def code(request: HttpRequest, token: str) -> HttpResponse:
+    coding = get_object_or_404(Coding, token=token)
+    return render(
+        request,
+        "forms/coding.html",
+        {"coding": coding, "state": grid_state(coding.form, coding_state(coding), locked=True)},
+    )
