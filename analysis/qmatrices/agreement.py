@@ -63,15 +63,19 @@ def _marks(codings: Mapping[str, QMatrix], items: list[str], skills: list[str]) 
 
 
 def compare_codings(
-    codings: Mapping[str, QMatrix], items: list[str], skills: list[str], threshold: float = 0.5
+    codings: Mapping[str, QMatrix], base: QMatrix, threshold: float = 0.5
 ) -> Result:
-    """The consensus marks a cell when at least `threshold` of those who coded it did."""
+    """The consensus marks a cell when at least `threshold` of those who coded it did.
+
+    It has the items and skills of `base`, and keeps its entry where nobody coded.
+    """
+    items, skills = base.items, base.skills
     began, experts = time.perf_counter(), np.array(list(codings))
     if len(codings) < 2 or not skills:
         raise InputError("Agreement needs the codings of at least two experts.")
     marks = _marks(codings, items, skills)
     coders, yes = (~np.isnan(marks)).sum(axis=0), np.nansum(marks, axis=0).astype(int)
-    consensus = ((coders > 0) & (yes >= threshold * coders - 1e-9)).astype(int)
+    consensus = np.where(coders > 0, yes >= threshold * coders - 1e-9, base.entries).astype(int)
     disputed = [
         (
             items[row],

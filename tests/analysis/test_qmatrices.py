@@ -62,8 +62,13 @@ def test_kappas_match_a_table_worked_by_hand():
 @pytest.mark.parametrize(("threshold", "first"), [(0.3, [1, 1]), (0.5, [1, 0])])
 def test_the_consensus_counts_only_those_who_coded_an_item(threshold, first):
     codings = {"A": matrix("11 01 10"), "B": matrix("10 00 10"), "C": matrix("10 00 10")}
-    result = compare_codings(codings, ["Q1", "Q2", "Q3"], ["a", "b"], threshold)
-    assert result.tables["consensus"][["a", "b"]].to_numpy().tolist() == [first, [0, 1], [1, 0]]
+    result = compare_codings(codings, matrix("00 00 00 11"), threshold)
+    assert result.tables["consensus"][["a", "b"]].to_numpy().tolist() == [
+        first,
+        [0, 1],
+        [1, 0],
+        [1, 1],
+    ]
     assert result.tables["disputed"][["item", "skill", "yes", "no"]].to_numpy().tolist() == [
         ["Q1", "b", "A", "B, C"]
     ]

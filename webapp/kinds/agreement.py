@@ -23,9 +23,7 @@ class AgreementOptions(RunOptions):
 def compute(
     inputs: Inputs, options: dict[str, Any], _rng: np.random.Generator, _progress: Progress
 ) -> Result:
-    return compare_codings(
-        inputs.snapshot.codings, inputs.qmatrix.items, inputs.qmatrix.skills, options["threshold"]
-    )
+    return compare_codings(inputs.snapshot.codings, inputs.qmatrix, options["threshold"])
 
 
 def context(table: Callable[[str], pd.DataFrame]) -> dict[str, Any]:

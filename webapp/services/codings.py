@@ -65,5 +65,4 @@ def handed_in(form: Form) -> dict[str, QMatrix]:
 
 
 def agreement(form: Form, threshold: float) -> Result:
-    shape = current_qmatrix(form)
-    return compare_codings(handed_in(form), shape.items, shape.skills, threshold)
+    return compare_codings(handed_in(form), current_qmatrix(form), threshold)
