@@ -4,6 +4,7 @@ Arguments: the number of data sets for the reduced model, and for the full one.
 """
 
 import sys
+from contextlib import suppress
 
 import webapp  # noqa: F401 (sets the BLAS threads as the product does)
 
@@ -15,7 +16,7 @@ from analysis.fusion.model import Model, Parameters, Priors
 from analysis.fusion.parameters import INTERVAL
 from analysis.fusion.simulate import draw_answers, draw_examinees
 from analysis.responses import Responses
-from analysis.types import Flags
+from analysis.types import Flags, InputError
 from benchmarks.common import header, load, row
 
 EXAMINEES = 1000
@@ -41,12 +42,15 @@ def replicate(
     if from_priors:
         truth = model.split(model.constrain(rng.standard_normal(len(model.low))))
     skills, chances = draw_examinees(model, truth, EXAMINEES, rng)
-    fit = calibrate(
-        Responses.from_scores(draw_answers(chances, rng), qmatrix.items),
-        qmatrix,
-        Options(residual, time_limit=SECONDS_FROM_PRIORS) if from_priors else Options(residual),
-        rng,
+    responses = Responses.from_scores(draw_answers(chances, rng), qmatrix.items)
+    options = (
+        Options(residual, time_limit=SECONDS_FROM_PRIORS) if from_priors else Options(residual)
     )
+    fit = None
+    with suppress(InputError):  # time ran out in the warm-up
+        fit = calibrate(responses, qmatrix, options, rng)
+    if not fit or fit.data.left_out:
+        return np.empty(0, bool), np.empty(0, bool), False
     low, high = np.quantile(fit.sample.values, INTERVAL, axis=(0, 1))
     values = np.concatenate(truth)
     return (
@@ -62,7 +66,7 @@ def main() -> None:
         "Model",
         "Truth from",
         "Data sets",
-        "Converged",
+        "Converged, with every item",
         "90% intervals that cover",
         "Masters among PPM .75 to .85 (SE)",
     )

@@ -5,6 +5,7 @@ import webapp  # noqa: F401 (sets the BLAS threads as the product does)
 # isort: split
 import sys
 import time
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from analysis.evaluation.fitted import Fitted
 from analysis.qmatrices.validation import Options, validate
 from analysis.responses import Responses
 from analysis.types import Floats, Integers
-from benchmarks.common import header, row
+from benchmarks.common import header, in_r, load, reference, responses_file, row, timed
 
 ITEMS, SKILLS, WRONG = 30, 4, 12
 QUALITIES = {"strong": (0.05, 0.15), "medium": (0.10, 0.25), "weak": (0.20, 0.35)}
@@ -38,6 +39,10 @@ def spoil(truth: Integers, rng: np.random.Generator) -> Integers:
     return entries
 
 
+def _fit(responses: Responses, rng: np.random.Generator, qmatrix: QMatrix) -> Fitted:
+    return Fitted.of(calibration.calibrate(responses, qmatrix, calibration.Options(), rng))
+
+
 def replicate(examinees: int, quality: str, rng: np.random.Generator) -> Floats:
     """Per method: the share of wrong entries mended, of right ones spoiled, and seconds."""
     truth, items = random_qmatrix(ITEMS, SKILLS, rng), [f"Q{n}" for n in range(ITEMS)]
@@ -46,9 +51,7 @@ def replicate(examinees: int, quality: str, rng: np.random.Generator) -> Floats:
     responses = Responses.from_scores(simulate_responses(skills, truth, guess, slip, rng), items)
     given = QMatrix(items, list("abcd"), spoil(truth, rng))
 
-    def fit(qmatrix: QMatrix) -> Fitted:
-        return Fitted.of(calibration.calibrate(responses, qmatrix, calibration.Options(), rng))
-
+    fit = partial(_fit, responses, rng)
     fitted, wrong, found = fit(given), given.entries != truth, []
     for options in METHODS.values():
         began = time.perf_counter()
@@ -56,6 +59,19 @@ def replicate(examinees: int, quality: str, rng: np.random.Generator) -> Floats:
         right = table[given.skills].to_numpy() == truth
         found.append((right[wrong].mean(), 1 - right[~wrong].mean(), time.perf_counter() - began))
     return np.array(found)
+
+
+def beside_r() -> None:
+    header("Data", "Method", "Subskill, s", "GDINA, s")
+    for name in ("ecpe", "sim_booklet"):
+        responses, given = load(name)
+        fit = partial(_fit, responses, np.random.default_rng(0))
+        fitted = fit(given)
+        peer = in_r("q_validation.R", responses_file(name), reference(name) / "qmatrix.csv") or {}
+        for method in ("pvaf", "wald", "likelihood"):
+            options = Options(method, iterate=method == "likelihood")
+            seconds = timed(partial(validate, fitted, options, fit))[0]
+            row(name, method, f"{seconds:.3f}", peer.get(method, "none"))
 
 
 def main(seed: int = 0, count: int = 20) -> None:
@@ -70,6 +86,7 @@ def main(seed: int = 0, count: int = 20) -> None:
     overall = np.mean(means, axis=0)
     row("Mean", "", *(f"{a:.1%}, {b:.2%}" for a, b, _ in overall))
     row("Seconds", "", *(f"{seconds:.2f}" for seconds in overall[:, 2]))
+    beside_r()
 
 
 if __name__ == "__main__":

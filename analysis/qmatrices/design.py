@@ -87,6 +87,8 @@ def try_design(
     """Simulate, calibrate G-DINA by default, and count right decisions; several times over."""
     began, noise = time.perf_counter(), QUALITIES[quality]
     q.check_complete()
+    if len(q.items) < 3:
+        raise InputError("A design needs at least three items.")
     if len(q.skills) > MOST_SKILLS:
         raise InputError(
             f"A design can be tried with up to {MOST_SKILLS} skills, and this has {len(q.skills)}."
@@ -134,12 +136,10 @@ def try_design(
     verdict = (
         f"That is too few for {listed(poor)}." if poor else "That is enough to report every skill."
     )
+    span = " to ".join(dict.fromkeys(f"{end:.0%}" for end in table["accuracy"].agg(["min", "max"])))
     findings = [
-        (
-            f"In simulation, with {counted(examinees, 'examinee')} and {quality} items,"
-            f" {table['accuracy'].min():.0%} to {table['accuracy'].max():.0%} of the decisions on a"
-            f" skill are right. {verdict}"
-        ),
+        f"In simulation, with {counted(examinees, 'examinee')} and {quality} items, {span} of the"
+        f" decisions on a skill are right. {verdict}",
         f"The item that would help most needs {'only ' * bool(best['alone'])}{best['skills']}.",
     ]
     caveats = [

@@ -139,6 +139,11 @@ def _caveats(fitted: Fitted, visited: list[list[int]], options: Options) -> list
             "The suggestions assume G-DINA. Under this calibration's simpler rule, an added skill"
             " may fit worse."
         )
+    if len(fitted.shares) < 2 ** len(data.qmatrix.skills):
+        notes.append(
+            "Under a hierarchy, a skill adds nothing beside one that requires it, and so its"
+            " removal is suggested."
+        )
     if untested := [*data.partial_credit(), *data.left_out]:
         notes.append(
             "There is no suggestion for items with partial credit or outside the calibration:"

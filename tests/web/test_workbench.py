@@ -83,6 +83,31 @@ def test_versions_are_compared_restored_and_copied(owner, form, test):
     )
 
 
+def test_texts_and_codings_stay_with_a_skill_through_renames_and_a_restore(
+    owner, calibration, test
+):
+    form, entries = calibration.form, test.qmatrix.entries
+    api = f"/api/forms/{form.pk}/qmatrix/"
+    edit(owner, api, guides={"s2": "second", "s3": "third"})
+    assert edit(owner, api, version=1).status_code == 409
+    assert Run.objects.get().outdated == []
+    expert = owner.post(f"/api/forms/{form.pk}/experts/", {"name": "A"}, format="json").json()[0][
+        "api"
+    ]
+    owner.post(expert, {"file": as_upload(test.q_table.rename(columns=str.upper))})
+
+    two = {"items": test.qmatrix.items, "skills": ["s1", "s3"], "entries": entries[:, :2].tolist()}
+    owner.put(api, two | {"renamed": {"s2": "s3"}}, format="json")
+    shown = owner.get(expert).json()
+    assert (shown["guides"], shown["entries"]) == ({"s3": "second"}, two["entries"])
+    owner.post(f"/forms/{form.pk}/qmatrix/versions/", {"restore": 2})
+    shown = owner.get(expert).json()
+    assert (shown["guides"], shown["entries"]) == (
+        {"s2": "second", "s3": "third"},
+        entries.tolist(),
+    )
+
+
 def test_a_design_is_tried_before_any_data_exist(owner, test, cli):
     form = owner.post("/api/forms/", {"name": "New"}, format="json").json()["id"]
     owner.post(f"/api/forms/{form}/qmatrix/", {"file": as_upload(test.q_table)})
@@ -100,12 +125,14 @@ def test_accepted_suggestions_are_saved_refitted_and_compared(owner, calibration
     owner.post(f"/runs/{calibration.pk}/start/q-validation/", {"method": "pvaf"})
     run = finish(Run.objects.get(kind="q-validation").pk)
     assert len(plots(owner, run)) == 1
-    assert "unchanged" in owner.post(f"/runs/{run.pk}/refit/").text
+    assert "unchanged" in owner.post(f"/runs/{run.pk}/refit/", follow=True).text
     answer = owner.post(f"/api/runs/{run.pk}/accept/", {"accept": "1"}, format="json").json()
     old, new = Run.objects.get(pk=answer["id"]).parents.order_by("created")
     assert (old.qmatrix_version.qmatrix.entries != new.qmatrix_version.qmatrix.entries).sum() == 1
 
 
 def test_the_command_line_compares_coding_files(cli, test):
-    run = cli("agreement", codings=[test.q_table, test.q_table.assign(s1=1)[::-1]])
+    partial = test.q_table.drop(columns="s3")[2:]
+    run = cli("agreement", codings=[partial, test.q_table, test.q_table.assign(s1=1)[::-1]])
+    assert run.table("consensus")["s3"].tolist() == test.q_table["s3"].tolist()
     assert run.summary["disputed"] == (test.q_table["s1"] == 0).sum()

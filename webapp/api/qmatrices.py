@@ -1,6 +1,5 @@
 """A Q-matrix as JSON, and the routes of an expert, who has a link and no account."""
 
-from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -56,19 +55,18 @@ class QMatrixSerializer(serializers.Serializer[Any]):
         return QMatrix(items, skills, np.array(entries, np.int8)), given["version"], extra
 
 
-def _state(form: Form, qmatrix: QMatrix, number: int, notes: Mapping[str, Any]) -> dict[str, Any]:
-    return {"version": number, **qmatrix.to_json(), **qmatrices.skill_texts(form), "notes": notes}
-
-
 def qmatrix_state(form: Form, version: QMatrixVersion | None = None) -> dict[str, Any]:
     version = version or form.qmatrix_versions.first()
-    number, notes = (version.number, version.notes) if version else (0, {})
-    return _state(form, qmatrices.current_qmatrix(form, version), number, notes)
+    marks = qmatrices.current_qmatrix(form, version).to_json()
+    return {"version": version.number if version else 0, **marks, **qmatrices.skill_texts(version)}
 
 
 def coding_state(coding: Coding) -> dict[str, Any]:
     """Nothing of the form's own marks and notes, nor of another expert's."""
-    return _state(coding.form, codings.as_shown(coding), coding.number, coding.notes)
+    texts = qmatrices.skill_texts(coding.form.qmatrix_versions.first()) | {
+        "notes": codings.notes_of(coding)
+    }
+    return {"version": coding.number, **codings.as_shown(coding).to_json(), **texts}
 
 
 def sent_qmatrix(form: Form, request: Request) -> QMatrix:

@@ -58,18 +58,28 @@ def descriptions(files: Files, choices: Choices) -> dict[str, str]:
 
 def read_qmatrices(files: Files, grid: Mapping[str, Any]) -> Snapshot:
     """For a run without responses: one Q-matrix, or a coding per expert, named after its file."""
-    found: dict[str, QMatrix] = {}
+    tables = {}
     for path in (*files["qmatrix"], *files["codings"]):
         with about_file(path.name):
-            qmatrix, named = read_qmatrix(_content(path), Choices(), Receipt(), grid["transpose"])
-            if first := next(iter(found.values()), None):
-                keys = [ItemKey(item) for item in first.items]
-                qmatrix = match_items(
-                    qmatrix, named, keys, "the first file", grid["match_by_position"]
-                )
-        found[str(path) if path.stem in found else path.stem] = qmatrix
+            tables[path] = read_qmatrix(_content(path), Choices(), Receipt(), grid["transpose"])
+    longest = max(tables, key=lambda path: len(tables[path][0].items))
+    # An expert may leave items out, as a Q-matrix may leave out pretest items.
+    keys = [ItemKey(item, use="pretest") for item in tables[longest][0].items]
+    found: dict[str, QMatrix] = {}
+    skills: list[str] = []
+    for path, (qmatrix, named) in tables.items():
+        with about_file(path.name):
+            matched = (
+                qmatrix
+                if path == longest
+                else match_items(qmatrix, named, keys, longest.name, grid["match_by_position"])
+            )
+        found[str(path) if path.stem in found else path.stem] = matched
+        skills += absent(matched.skills, skills)
     codings = dict(list(found.items())[len(files["qmatrix"]) :])
-    return Snapshot("", qmatrix=next(iter(found.values())), codings=codings)
+    return Snapshot(
+        "", qmatrix=tables[longest][0].arranged([key.item for key in keys], skills), codings=codings
+    )
 
 
 def read_files(

@@ -1,7 +1,7 @@
 """The database. Response matrices and results are files: see `webapp.storage`."""
 
 from webapp.models.data import Administration, DataVersion, Upload
-from webapp.models.forms import Coding, Form, Item, KeyVersion, QMatrixVersion, Skill
+from webapp.models.forms import Coding, Form, Item, KeyVersion, QMatrixVersion
 from webapp.models.runs import Run
 from webapp.models.workspaces import ApiToken, Membership, Workspace, visible
 
@@ -16,7 +16,6 @@ __all__ = [
     "Membership",
     "QMatrixVersion",
     "Run",
-    "Skill",
     "Upload",
     "Workspace",
     "visible",

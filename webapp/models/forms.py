@@ -1,7 +1,6 @@
-"""A test form: its items, skills, and the versions of its key and Q-matrix."""
+"""A test form: its items, its experts, and the versions of its key and Q-matrix."""
 
 import secrets
-from collections.abc import Mapping
 from dataclasses import replace
 
 from django.conf import settings
@@ -9,7 +8,6 @@ from django.db import models
 from django.urls import reverse
 
 from analysis.cdm.qmatrix import QMatrix
-from analysis.names import repeated
 from webapp.imports.keys import ItemKey
 from webapp.models.workspaces import Owned, Workspace
 from webapp.storage import Folder
@@ -59,19 +57,6 @@ class Item(Owned):
         ordering = ["position"]
 
 
-class Skill(Owned):
-    WORKSPACE = "form__workspace"
-
-    form = models.ForeignKey(Form, models.CASCADE, related_name="skills")
-    name = models.TextField()
-    position = models.PositiveIntegerField()
-    description = models.TextField(blank=True)
-    guide = models.TextField(blank=True)
-
-    class Meta:
-        ordering = ["position"]
-
-
 class Version(Owned):
     """Never changed once saved. The newest comes first."""
 
@@ -114,12 +99,20 @@ class Marks(Owned):
     def qmatrix(self) -> QMatrix:
         return QMatrix.from_json(self.items, self.skills, self.entries)
 
+    def same_marks(self, other: "Marks") -> bool:
+        return (self.items, self.skills, self.entries) == (other.items, other.skills, other.entries)
+
 
 class QMatrixVersion(Version, Marks):
+    """Each skill has a key that outlasts its name. `descriptions` and `guides` are by name."""
+
     WORKSPACE = "form__workspace"
 
     form = models.ForeignKey(Form, models.CASCADE, related_name="qmatrix_versions")
     reason = models.TextField(blank=True)
+    skill_keys = models.JSONField(default=list)
+    descriptions = models.JSONField(default=dict)
+    guides = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["-number"]
@@ -133,7 +126,10 @@ def new_token() -> str:
 
 
 class Coding(Marks):
-    """One expert's Q-matrix. `token` is their link's secret, and `number` counts their saves."""
+    """One expert's Q-matrix, with the skills' keys for their names.
+
+    `token` is their link's secret, and `number` counts their saves.
+    """
 
     WORKSPACE = "form__workspace"
 
@@ -147,13 +143,3 @@ class Coding(Marks):
 
     def get_absolute_url(self) -> str:
         return reverse("coding", args=[self.token])
-
-    def rename(self, skills: Mapping[str, str]) -> None:
-        """Follow the form's skills to their new names, unless that would make two of one name."""
-        names = [skills.get(skill, skill) for skill in self.skills]
-        if not repeated(names):
-            self.skills, self.notes = (
-                names,
-                {skills.get(skill, skill): own for skill, own in self.notes.items()},
-            )
-            self.save(update_fields=["skills", "notes"])

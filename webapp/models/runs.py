@@ -100,9 +100,7 @@ class Run(Owned):
             changed.append("the responses")
         if self.key_version_id and self.key_version_id != self.form.key_versions.all()[0].pk:
             changed.append("the key")
-        if (
-            self.qmatrix_version_id
-            and self.qmatrix_version_id != self.form.qmatrix_versions.all()[0].pk
-        ):
+        read = self.qmatrix_version
+        if read and not read.same_marks(self.form.qmatrix_versions.all()[0]):
             changed.append("the Q-matrix")
         return changed

@@ -29,10 +29,28 @@ def add_expert(form: Form, name: str) -> Coding:
     return form.codings.create(expert=name[:200])
 
 
+def _skill_keys(form: Form) -> dict[str, str]:
+    version = form.qmatrix_versions.all()[0]
+    return dict(zip(version.skills, version.skill_keys, strict=True))
+
+
+def _named(coding: Coding) -> QMatrix:
+    """The expert's marks on those of the form's present skills that they have coded."""
+    keys = {name: key for name, key in _skill_keys(coding.form).items() if key in coding.skills}
+    return QMatrix(
+        coding.items, list(keys), coding.qmatrix.marks(coding.items, list(keys.values()))
+    )
+
+
+def notes_of(coding: Coding) -> dict[str, dict[str, str]]:
+    keys = _skill_keys(coding.form)
+    return {name: coding.notes[key] for name, key in keys.items() if coding.notes.get(key)}
+
+
 def as_shown(coding: Coding) -> QMatrix:
     """The expert's marks, on the form's present items and skills."""
     shape = current_qmatrix(coding.form)
-    return coding.qmatrix.arranged(shape.items, shape.skills)
+    return _named(coding).arranged(shape.items, shape.skills)
 
 
 def check_skills(coding: Coding, qmatrix: QMatrix) -> None:
@@ -50,7 +68,13 @@ def save_coding(
     base: int | None = None,
 ) -> None:
     check_skills(coding, qmatrix)
-    content = qmatrix.to_json() | {"notes": coding.notes if notes is None else notes}
+    keys = _skill_keys(coding.form)
+    content = qmatrix.arranged(qmatrix.items, list(keys)).to_json() | {
+        "skills": list(keys.values())
+    }
+    content["notes"] = coding.notes | {
+        keys[name]: own for name, own in (notes or {}).items() if name in keys
+    }
     number = coding.number if base is None else base
     if not Coding.objects.filter(pk=coding.pk, number=number).update(number=number + 1, **content):
         raise InputError(
@@ -61,7 +85,7 @@ def save_coding(
 
 
 def handed_in(form: Form) -> dict[str, QMatrix]:
-    return {coding.expert: coding.qmatrix for coding in form.codings.all() if coding.number}
+    return {coding.expert: _named(coding) for coding in form.codings.all() if coding.number}
 
 
 def agreement(form: Form, threshold: float) -> Result:

@@ -1,19 +1,20 @@
 """A form's Q-matrix: its versions, and its skills' definitions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from django.db import transaction
 
 from analysis.cdm.qmatrix import QMatrix
-from analysis.names import absent, mismatch
+from analysis.names import absent, fold, mismatch
 from analysis.types import InputError
 from webapp.imports.choices import Choices, Receipt, about_file
 from webapp.imports.keys import ItemKey
 from webapp.imports.qmatrix import match_items, read_qmatrix
-from webapp.models import Form, QMatrixVersion, Skill
+from webapp.models import Form, QMatrixVersion
 from webapp.services.forms import lock, next_number, save_keys
 
 
@@ -31,12 +32,35 @@ class Annotations:
     renamed: Mapping[str, str] = field(default_factory=dict)
 
 
-def skill_texts(form: Form) -> dict[str, dict[str, str]]:
-    skills = list(form.skills.all())
-    return {
-        "descriptions": {s.name: s.description for s in skills},
-        "guides": {s.name: s.guide for s in skills},
-    }
+def skill_texts(version: QMatrixVersion | None) -> dict[str, Any]:
+    return {kind: getattr(version, kind, {}) for kind in ("descriptions", "guides", "notes")}
+
+
+def _inherited(
+    skills: list[str], extra: Annotations, earlier: Iterable[QMatrixVersion]
+) -> dict[str, Any]:
+    """The skills' keys and texts, each from the first of `earlier` that has that skill."""
+    wanted = {new: old for old, new in extra.renamed.items() if new in skills}
+    wanted |= {skill: skill for skill in skills if skill not in wanted}
+    keys: dict[str, str] = {}
+    texts = skill_texts(None)
+    for version in earlier:
+        known = {
+            fold(name): (name, key)
+            for name, key in zip(version.skills, version.skill_keys, strict=True)
+        }
+        for skill, former in wanted.items():
+            name, key = known.get(fold(former), ("", ""))
+            if key and skill not in keys and key not in keys.values():
+                keys[skill] = key
+                for kind, old in skill_texts(version).items():
+                    texts[kind][skill] = old.get(name)
+        if len(keys) == len(skills):
+            break
+    for kind, old in texts.items():
+        own = old | getattr(extra, kind)
+        texts[kind] = {skill: own[skill] for skill in skills if own.get(skill)}
+    return texts | {"skill_keys": [keys.get(skill) or uuid4().hex for skill in skills]}
 
 
 def current_qmatrix(form: Form, version: QMatrixVersion | None = None) -> QMatrix:
@@ -75,8 +99,12 @@ def save_qmatrix(
     author: Any,
     base: int | None = None,
     extra: Annotations | None = None,
+    source: QMatrixVersion | None = None,
 ) -> QMatrixVersion:
-    """A draft may be saved. A form without items takes the Q-matrix's."""
+    """A draft may be saved. A form without items takes the Q-matrix's.
+
+    Its skills are those of the same names in `source`, or else in the newest version that has them.
+    """
     lock(form)
     extra, items = extra or Annotations(), [key.item for key in form.item_keys()]
     if not items:
@@ -84,28 +112,9 @@ def save_qmatrix(
     elif unknown := absent(qmatrix.items, items):
         raise mismatch(absent(items, qmatrix.items), "the form", unknown, "the Q-matrix")
     latest = form.qmatrix_versions.first()
-    number, texts = next_number("the Q-matrix", latest, base), skill_texts(form)
-    descriptions, guides = (
-        texts["descriptions"] | dict(extra.descriptions),
-        texts["guides"] | dict(extra.guides),
-    )
-    form.skills.all().delete()
-    Skill.objects.bulk_create(
-        Skill(
-            form=form,
-            name=name,
-            position=position,
-            description=descriptions.get(name, ""),
-            guide=guides.get(name, ""),
-        )
-        for position, name in enumerate(qmatrix.skills)
-    )
-    for coding in form.codings.select_for_update() if extra.renamed else ():
-        coding.rename(extra.renamed)
-    notes = (latest.notes if latest else {}) | dict(extra.notes)
-    content = qmatrix.to_json() | {
-        "notes": {skill: notes[skill] for skill in qmatrix.skills if notes.get(skill)}
-    }
+    number = next_number("the Q-matrix", latest, base)
+    earlier = [source] if source else form.qmatrix_versions.defer("items", "entries")
+    content = qmatrix.to_json() | _inherited(qmatrix.skills, extra, earlier)
     if latest and all(getattr(latest, name) == value for name, value in content.items()):
         return latest
     return form.qmatrix_versions.create(
@@ -114,9 +123,22 @@ def save_qmatrix(
 
 
 def restore(form: Form, version: QMatrixVersion, author: Any) -> QMatrixVersion:
-    notes = {skill: version.notes.get(skill, {}) for skill in version.skills}
-    extra = Annotations(f"Restored version {version.number}", notes=notes)
-    return save_qmatrix(form, current_qmatrix(form, version), author, extra=extra)
+    """Its names, marks and notes. A skill that the form still has keeps today's definition."""
+    latest, names = (
+        form.qmatrix_versions.all()[0],
+        dict(zip(version.skill_keys, version.skills, strict=True)),
+    )
+    kept = {
+        name: names[key]
+        for name, key in zip(latest.skills, latest.skill_keys, strict=True)
+        if key in names
+    }
+    descriptions, guides = (
+        {kept[name]: text for name, text in texts.items() if name in kept}
+        for texts in (latest.descriptions, latest.guides)
+    )
+    extra = Annotations(f"Restored version {version.number}", descriptions, guides)
+    return save_qmatrix(form, current_qmatrix(form, version), author, extra=extra, source=version)
 
 
 @transaction.atomic
@@ -127,8 +149,8 @@ def copy_skills(form: Form, target: Form, author: Any) -> list[str]:
     if not own.items:
         raise InputError(f"{target.name} has no items yet.")
     texts = {
-        kind: {skill: by_skill[skill] for skill in new}
-        for kind, by_skill in skill_texts(form).items()
+        kind: {skill: by_skill.get(skill, "") for skill in new}
+        for kind, by_skill in skill_texts(form.qmatrix_versions.first()).items()
     }
     extra = Annotations(f"Copied skills from {form.name}", texts["descriptions"], texts["guides"])
     save_qmatrix(target, own.arranged(own.items, [*own.skills, *new]), author, extra=extra)

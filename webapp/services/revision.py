@@ -43,9 +43,6 @@ def revise(
         item.origin = originals[item.name]
     Item.objects.bulk_update(same, ["origin"])
     if version := form.qmatrix_versions.first():
-        texts = skill_texts(form)
-        extra = Annotations(
-            f"Copied from {form.name}", texts["descriptions"], texts["guides"], version.notes
-        )
+        extra = Annotations(f"Copied from {form.name}", **skill_texts(version))
         save_qmatrix(new, current_qmatrix(new, version), author, extra=extra)
     return new

@@ -19,7 +19,8 @@ from webapp.runs.snapshot import Snapshot, matching
 from webapp.runs.sweep import release
 from webapp.runs.task import publish
 from webapp.services.codings import handed_in
-from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix
+from webapp.services.forms import lock
+from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix, skill_texts
 from webapp.storage import Folder
 
 
@@ -43,7 +44,8 @@ def _labelled(snapshot: Snapshot, administration: Administration) -> Snapshot:
         administration=administration.name,
         date=administration.date.isoformat() if administration.date else "",
         simulated=form.simulated,
-        descriptions=snapshot.descriptions | dict(form.skills.values_list("name", "description")),
+        descriptions=snapshot.descriptions
+        | skill_texts(form.qmatrix_versions.first())["descriptions"],
     )
 
 
@@ -157,8 +159,6 @@ def refit(run: Run, author: Any) -> Run:
     if run.kind != "q-validation":
         raise InputError("This run makes no suggestions.")
     earlier = run.parents.get()
-    if "the Q-matrix" not in earlier.outdated:
-        raise InputError("The Q-matrix is unchanged. Accept at least one suggestion first.")
     return submit("comparison", [earlier, again(earlier, author)], {}, author)[0]
 
 
@@ -168,6 +168,7 @@ def accept(run: Run, picks: Any, author: Any) -> Run:
     revise = KINDS[run.kind].revise if run.kind in KINDS else None
     if not revise or run.state != Run.FINISHED or not run.qmatrix_version:
         raise InputError("This run makes no suggestions.")
+    lock(run.form)
     if "the Q-matrix" in run.outdated:
         raise InputError(
             "The Q-matrix has changed since this run. Run it again, and accept the new suggestions."
@@ -179,9 +180,7 @@ def accept(run: Run, picks: Any, author: Any) -> Run:
         [rows.get(fold(item), row) for item, row in zip(whole.items, whole.entries, strict=True)]
     )
     extra = Annotations(f"Accepted suggestions of: {run.title}")
-    save_qmatrix(
-        run.form, replace(whole, entries=entries), author, run.qmatrix_version.number, extra
-    )
+    save_qmatrix(run.form, replace(whole, entries=entries), author, extra=extra)
     return refit(run, author) if run.parents.exists() else again(run, author, options)
 
 

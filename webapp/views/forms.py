@@ -22,7 +22,9 @@ _RECENT_RUNS = 6
 def home(request: HttpRequest) -> HttpResponse:
     listed = visible(Form, request.user).annotate(item_count=Count("items")).order_by("-created")
     return render(
-        request, "home.html", {"forms": listed.prefetch_related("skills", "administrations")}
+        request,
+        "home.html",
+        {"forms": listed.prefetch_related("qmatrix_versions", "administrations")},
     )
 
 
@@ -36,6 +38,7 @@ def analyses(form: Form) -> Any:
     runs = form.runs.exclude(kind=Run.IMPORT).select_related("data_version__administration")
     return runs.prefetch_related(
         "data_version__administration__data_versions",
+        "qmatrix_version",
         "form__key_versions",
         "form__qmatrix_versions",
     )

@@ -33,7 +33,7 @@ def _consensus(form: Form, threshold: str) -> dict[str, Any]:
     """The proposal, to load as an unsaved edit, and its disputed cells with the experts' notes."""
     result = codings.agreement(form, AgreementOptions.clean({"threshold": threshold})["threshold"])
     notes, consensus = (
-        {each.expert: each.notes for each in form.codings.all()},
+        {each.expert: codings.notes_of(each) for each in form.codings.all()},
         result.tables["consensus"].set_index("item"),
     )
     marks = []
@@ -60,7 +60,12 @@ def _consensus(form: Form, threshold: str) -> dict[str, Any]:
 
 def _suggestions(run: Run) -> dict[str, Any]:
     rows = run.stored.table("suggestions").rename(columns={"suggested": "value"})
-    marks = rows[["item", "skill", "value", "evidence"]].to_dict("records")
+    now = (
+        qmatrices.current_qmatrix(run.form)
+        .marks(list(rows["item"]), list(rows["skill"]))
+        .diagonal()
+    )
+    marks = rows[["item", "skill", "value", "evidence"]][rows["value"] != now].to_dict("records")
     return {"review": "suggestion", "marks": marks, "reason": "Accepted suggestions from the data"}
 
 
@@ -73,15 +78,15 @@ def grid(request: HttpRequest, pk: UUID) -> HttpResponse:
         if (run.form, run.kind, run.state) != (form, "q-validation", Run.FINISHED):
             raise Http404
         review = _suggestions(run)
-    latest = form.qmatrix_versions.first()
-    calibration = form.runs.filter(
-        kind="calibration", state=Run.FINISHED, qmatrix_version=latest
-    ).order_by("-created")
+    finished = form.runs.filter(kind="calibration", state=Run.FINISHED).order_by("-created")[:20]
+    current = [each for each in finished if not each.outdated]
     context = {
         "form": form,
         "state": grid_state(form, qmatrix_state(form), **review),
         "validation": run,
-        "calibration": calibration.filter(options__model="gdina").first() or calibration.first(),
+        "calibration": max(
+            current, key=lambda each: each.options["model"] == "gdina", default=None
+        ),
     }
     return render(request, "forms/qmatrix.html", context)
 
@@ -152,4 +157,8 @@ def design(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_POST
 def refit(request: HttpRequest, pk: UUID) -> HttpResponse:
     """After suggestions were accepted in the grid and saved."""
-    return redirect(runs.refit(fetch(Run, request, pk), request.user))
+    run = fetch(Run, request, pk)
+    if "the Q-matrix" not in run.outdated:
+        messages.success(request, "The Q-matrix is unchanged, so the calibration stands.")
+        return redirect("qmatrix", run.form_id)
+    return redirect(runs.refit(run, request.user))

@@ -6,12 +6,14 @@ let nextId = 0;
 const newSkill = (name) => ({ id: nextId++, name, description: "", guide: "", notes: {} });
 export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
 
+const fold = (name) => name.trim().toLowerCase();
+
 // A skill keeps its id, and whatever `content` leaves out, when `earlier` has one of its name.
 function toSkills(content, earlier = []) {
   return content.skills.map((name) => {
-    const skill = earlier.find((each) => each.name === name) ?? newSkill(name);
+    const skill = earlier.find((each) => fold(each.name) === fold(name)) ?? newSkill(name);
     const [description, guide, notes] = [content.descriptions, content.guides, content.notes].map((texts) => own(texts, name));
-    return { ...skill, description: description ?? skill.description, guide: guide ?? skill.guide, notes: notes ?? skill.notes };
+    return { ...skill, name, description: description ?? skill.description, guide: guide ?? skill.guide, notes: notes ?? skill.notes };
   });
 }
 
@@ -131,10 +133,10 @@ export class Model {
     this.#commit({ entries: entries.with(row, entries[row].with(column, value)), decided: [...decided, mark] });
   }
 
-  // Takes another Q-matrix, with its rows matched by item name.
-  replace(content) {
+  // Takes another Q-matrix, with its rows matched by item name. A whole one brings its own texts.
+  replace(content, isWhole = false) {
     const rows = new Map(content.items.map((item, row) => [item, content.entries[row]]));
     const entries = this.items.map((item) => rows.get(item) ?? content.skills.map(() => 0));
-    this.#commit({ skills: toSkills(content, this.state.skills), entries });
+    this.#commit({ skills: toSkills(content, isWhole ? [] : this.state.skills), entries });
   }
 }

@@ -97,7 +97,7 @@ async function load(version) {
   const answer = await call(`?version=${version}`);
   say(answer.ok ? "" : answer.detail);
   if (!answer.ok) return;
-  model.replace(answer);
+  model.replace(answer, true);
   model.markSaved(model.state, answer.version);
 }
 
@@ -179,6 +179,15 @@ byId("refit")?.addEventListener("submit", async (event) => {
   if (!model.dirty) event.target.submit();
 });
 table.addEventListener("focusin", ({ target }) => target.matches("input") && cursor.point(cursor.row, columnOf(target)));
+// Text that is still being typed is an unsaved change too.
+for (const field of document.querySelectorAll("#cell textarea")) {
+  field.oninput = () => {
+    table.toggleAttribute("data-dirty", true);
+    byId("save").hidden = false;
+    byId("continue")?.toggleAttribute("hidden", true);
+  };
+  field.onblur = refresh;
+}
 byId("undo").onclick = () => model.undo();
 byId("redo").onclick = () => model.redo();
 byId("save").onclick = save;
