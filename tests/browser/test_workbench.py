@@ -17,6 +17,7 @@ def test_notes_and_guides_survive_merging_splitting_and_saving(page):
     saved_grid(page, simulate(20, 4, 2))
     cell(page, 1, 1).click(button="right")
     page.get_by_label("Note on this cell").fill("Read it twice")
+    expect(page.locator("#save")).to_be_visible()
     page.get_by_label("Coding guide").fill("Needs syntax")
     cell(page, 0, 0).click(button="right")
     expect(page.get_by_label("Coding guide")).to_have_value("")
@@ -31,6 +32,9 @@ def test_notes_and_guides_survive_merging_splitting_and_saving(page):
     expect(page.get_by_label("Note on this cell")).to_have_value("Read it twice")
     expect(page.get_by_label("Coding guide")).to_have_value("Needs syntax")
     assert marks(page) == ["11"] * 4
+    paste(page, "item\tS1 + S2 B\nQ1\t1\nQ2\t1\nQ3\t1\nQ4\t1")
+    expect(page.locator(".cell")).to_have_count(4)
+    expect(page.get_by_label("Note on this cell")).to_have_value("Read it twice")
 
 
 def test_two_experts_code_apart_and_their_disputes_are_settled(page, context):
