@@ -6,7 +6,6 @@ import pandas as pd
 from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 
-from analysis.cdm.qmatrix import QMatrix
 from analysis.types import InputError
 from webapp.exports import CONTENT_TYPES, to_csv, to_xlsx
 from webapp.kinds import mastery_pages, reports
@@ -34,12 +33,6 @@ def table_file(
         to_xlsx(table) if extension == "xlsx" else _BYTE_ORDER_MARK * for_excel + to_csv(table)
     )
     return attachment(content, name, extension)
-
-
-def qmatrix_table(qmatrix: QMatrix) -> pd.DataFrame:
-    table = pd.DataFrame(qmatrix.entries, columns=qmatrix.skills)
-    table.insert(0, "item", qmatrix.items)
-    return table
 
 
 def _require_table(run: Run, name: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from analysis.cdm.rules import MAX_SKILLS, MAX_SKILLS_PER_ITEM
 from analysis.names import absent, fold, mismatch, repeated
@@ -93,6 +94,11 @@ class QMatrix:
     def arranged(self, items: Sequence[str], skills: Sequence[str] | None = None) -> "QMatrix":
         skills = self.skills if skills is None else skills
         return QMatrix(list(items), list(skills), self.marks(items, skills))
+
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(self.entries, columns=self.skills)
+        table.insert(0, "item", self.items)
+        return table
 
     def to_json(self) -> dict[str, Any]:
         return {"items": self.items, "skills": self.skills, "entries": self.entries.tolist()}

@@ -61,6 +61,10 @@ def item_table(fitted: Fitted) -> pd.DataFrame:
     return table.iloc[np.argsort(data.columns, kind="stable")].reset_index(drop=True)
 
 
+def pseudo_inverse(symmetric: Floats) -> Floats:
+    return np.linalg.pinv(symmetric, _INVERSE_CUT, hermitian=True)
+
+
 def _wald(rule_name: str, success: Floats, covariance: Floats, skills: int) -> tuple[float, int]:
     """De la Torre and Lee (2013): are the contrasts that the rule sets to zero, zero?"""
     rule, cells = RULES[rule_name], np.eye(len(success))
@@ -69,7 +73,7 @@ def _wald(rule_name: str, success: Floats, covariance: Floats, skills: int) -> t
     else:
         contrasts = np.diff(cells[:-1] if rule.terms == "all" else cells[1:], axis=0)
     values, jacobian = contrasts @ rule.linked(success), contrasts / rule.slope(success)
-    inverse = np.linalg.pinv(jacobian @ covariance @ jacobian.T, _INVERSE_CUT, hermitian=True)
+    inverse = pseudo_inverse(jacobian @ covariance @ jacobian.T)
     return float(values @ inverse @ values), len(contrasts)
 
 

@@ -103,7 +103,7 @@ def compare_codings(
         "disputed": pd.DataFrame(
             disputed, columns=["item", "skill", "marked_by", "coded_by", "consensus", "yes", "no"]
         ),
-        "consensus": pd.DataFrame(consensus, pd.Index(items, name="item"), skills).reset_index(),
+        "consensus": QMatrix(items, skills, consensus).table(),
     }
     overall = agreement(marks.reshape(len(experts), -1))
     if np.isnan(overall["agreement"]):

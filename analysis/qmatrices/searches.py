@@ -9,12 +9,12 @@ from scipy.special import chdtrc, hyp0f1
 
 from analysis.cdm.rules import MAX_SKILLS_PER_ITEM
 from analysis.evaluation.fitted import Fitted
+from analysis.evaluation.items import pseudo_inverse
 from analysis.types import Floats, Integers
 
 ADD_BELOW, DROP_ABOVE, SMALLEST_GAIN = 5e-4, 2e-3, 0.002
 USUAL_SHARE, DROP_ODDS = 0.2, 5
 _MOST_PATTERNS, _MOST_CELLS, _MOST_SEARCHED_SKILLS = 20_000, 20_000_000, 6
-_INVERSE_CUT = 1.49e-8
 
 
 def bits(mask: int) -> list[int]:
@@ -127,19 +127,13 @@ class StepwiseWald:
     def _p_values(self, item: int, mask: int, inverse: Floats) -> dict[int, float]:
         chances, own = _scores(self.evidence, item, mask)
         shared = (own.T @ self.scores)[:, self.item_of != item]
-        covariance = np.linalg.pinv(
-            own.T @ own - shared @ inverse @ shared.T, _INVERSE_CUT, hermitian=True
-        )
+        covariance = pseudo_inverse(own.T @ own - shared @ inverse @ shared.T)
         cells, found = np.eye(len(chances)), {}
         for place, skill in enumerate(bits(mask)):
             has = np.arange(len(chances)) >> place & 1 > 0
             contrasts = cells[has] - cells[~has]
             gaps = contrasts @ chances
-            statistic = (
-                gaps
-                @ np.linalg.pinv(contrasts @ covariance @ contrasts.T, _INVERSE_CUT, hermitian=True)
-                @ gaps
-            )
+            statistic = gaps @ pseudo_inverse(contrasts @ covariance @ contrasts.T) @ gaps
             found[skill] = float(chdtrc(len(gaps), max(statistic, 0)))
         return found
 
@@ -149,7 +143,7 @@ class StepwiseWald:
             self.evidence.classes.shape[1],
             self.item_of != item,
         )
-        inverse = np.linalg.pinv(self.information[others][:, others], _INVERSE_CUT, hermitian=True)
+        inverse = pseudo_inverse(self.information[others][:, others])
         mask = max((1 << skill for skill in range(skills)), key=lambda each: pvaf[each][item])
         for _ in range(skills - 1):
             if pvaf[mask][item] >= cut or mask.bit_count() >= _MOST_SEARCHED_SKILLS:

@@ -94,11 +94,7 @@ def validate(
             break
     suggested = _with_masks(fitted, visited[-1])
     tables = {
-        "suggested_qmatrix": (
-            pd.DataFrame(
-                suggested.entries, pd.Index(suggested.items, name="item"), suggested.skills
-            ).reset_index()
-        ),
+        "suggested_qmatrix": suggested.table(),
         "suggestions": _suggestions(first, visited[-1], p_values),
         **_pvaf_tables(first, visited[-1]),
     }

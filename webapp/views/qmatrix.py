@@ -14,11 +14,12 @@ from rest_framework.exceptions import ValidationError
 from analysis.cdm.rules import MAX_SKILLS
 from analysis.types import InputError, listed
 from webapp.api.qmatrices import QMatrixSerializer, qmatrix_state
-from webapp.downloads import qmatrix_table, table_file
+from webapp.downloads import table_file
 from webapp.kinds.agreement import AgreementOptions
 from webapp.models import Form, Run, visible
 from webapp.services import codings, qmatrices, runs
 from webapp.views.base import fetch, text
+from webapp.views.forms import analyses
 
 
 def grid_state(form: Form, state: dict[str, Any], **more: Any) -> dict[str, Any]:
@@ -78,7 +79,9 @@ def grid(request: HttpRequest, pk: UUID) -> HttpResponse:
         if (run.form, run.kind, run.state) != (form, "q-validation", Run.FINISHED):
             raise Http404
         review = _suggestions(run)
-    finished = form.runs.filter(kind="calibration", state=Run.FINISHED).order_by("-created")[:20]
+    finished = (
+        analyses(form).filter(kind="calibration", state=Run.FINISHED).order_by("-created")[:20]
+    )
     current = [each for each in finished if not each.outdated]
     context = {
         "form": form,
@@ -101,7 +104,7 @@ def download(request: HttpRequest) -> HttpResponse:
         raise InputError(
             "The grid could not be read. Give every skill a name, and try again."
         ) from None
-    return table_file(qmatrix_table(qmatrix), "Q-matrix", request.POST.get("extension", "csv"))
+    return table_file(qmatrix.table(), "Q-matrix", request.POST.get("extension", "csv"))
 
 
 def versions(request: HttpRequest, pk: UUID) -> HttpResponse:
