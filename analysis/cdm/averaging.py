@@ -21,8 +21,11 @@ def average_mastery(
     proportions: Floats,
     rng: np.random.Generator,
     progress: Progress,
-) -> Floats:
-    """(examinees, skills). Examinees with equal answers get equal probabilities."""
+) -> tuple[Floats, Floats]:
+    """The probabilities, (examinees, skills), and the draws that they are the mean over.
+
+    A draw is the cells' chances, then all groups' class shares.
+    """
     items, estep, sample = model.items, model.estep, model.sample
     classes, effects = model.structure.classes.astype(np.float64), items.first_effects()
     draws = int(np.clip(_WORK / (len(sample.answers) * model.classes), _FEWEST_DRAWS, _MOST_DRAWS))
@@ -31,7 +34,9 @@ def average_mastery(
     offsets = sample.answers[person, item].astype(np.int64) * model.cells
     by_pattern = np.argsort(estep.pattern_of, kind="stable")
     patterns, drawn = estep.pattern_of[by_pattern], np.empty(len(by_pattern), np.int64)
+    kept = np.empty((draws, model.cells + model.classes))
     for draw in range(draws):
+        kept[draw] = np.append(success, np.average(proportions, 0, model.group_sizes))
         progress(draw / draws, "Allowing for the small sample")
         for rows, posterior in estep.posteriors(model.load(success, proportions)):
             mastery[rows] += posterior @ classes * (draw >= discarded)
@@ -51,4 +56,4 @@ def average_mastery(
         )
         shares = rng.gamma(members.reshape(proportions.shape) + model.class_pseudo_counts) + 1e-12
         proportions = model.structured(shares / shares.sum(axis=1, keepdims=True))
-    return (mastery / (draws - discarded)).clip(0, 1)[estep.pattern_of]
+    return (mastery / (draws - discarded)).clip(0, 1)[estep.pattern_of], kept[discarded:]

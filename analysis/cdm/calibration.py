@@ -24,13 +24,17 @@ __all__ = ["Calibration", "Options", "calibrate", "warm_up"]
 
 @dataclass(frozen=True)
 class Calibration:
-    """A fitted model. `decisions_changed` compares the best start with the best that disagreed."""
+    """A fitted model. `decisions_changed` compares the best start with the best that disagreed.
+
+    `draws` is empty unless the mastery probabilities are a mean over draws of the parameters.
+    """
 
     options: Options
     setup: Setup
     estimate: Estimate
     item_estimates: ItemEstimates
     diagnoses: Diagnoses
+    draws: Floats
     starts_agreeing: int
     decisions_changed: float | None
     seconds: float
@@ -92,12 +96,13 @@ def calibrate(
         changed = decisions_changed(
             model, *(found.start_solutions[order[n]] for n in (0, agreeing))
         )
+    draws: Floats = np.empty(0)
     if small:
-        diagnoses = replace(
-            diagnoses, mastery=average_mastery(model, *solution, rng, within(report, diagnosed, 1))
-        )
+        mastery, draws = average_mastery(model, *solution, rng, within(report, diagnosed, 1))
+        diagnoses = replace(diagnoses, mastery=mastery)
+    seconds = time.perf_counter() - began
     return Calibration(
-        options, setup, found, estimates, diagnoses, agreeing, changed, time.perf_counter() - began
+        options, setup, found, estimates, diagnoses, draws, agreeing, changed, seconds
     )
 
 

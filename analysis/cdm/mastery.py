@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.cdm.selection import Selection
+from analysis.inference import wilson
 from analysis.result import EXAMINEE
 from analysis.types import Flags, Floats, Integers
 
@@ -169,7 +170,7 @@ def class_table(
 
 
 def rates_by_group(mastery: pd.DataFrame, groups: "pd.Series[Any]") -> pd.DataFrame:
-    """Per group and skill: examinees assessed, mean probability, and the share above .5.
+    """Per group and skill: examinees assessed, the probabilities' mean and SD, the share over .5.
 
     The interval for that share is Wilson's, at 95%.
     """
@@ -177,20 +178,18 @@ def rates_by_group(mastery: pd.DataFrame, groups: "pd.Series[Any]") -> pd.DataFr
     assessed, mean = by_group.count(), by_group.mean()
     count = assessed.to_numpy().ravel()
     masters = (mastery > 0.5).groupby(groups, observed=True).sum().to_numpy().ravel()
-    z = 1.959964
-    with np.errstate(invalid="ignore", divide="ignore"):
-        share = masters / count
-        centre = (masters + z * z / 2) / (count + z * z)
-        half = z * np.sqrt(count * share * (1 - share) + z * z / 4) / (count + z * z)
+    share = masters / np.where(count > 0, count, np.nan)
+    low, high = wilson(share, count)
     return pd.DataFrame(
         {
             "group": np.repeat(assessed.index.astype(str), mastery.shape[1]),
             "skill": np.tile(mastery.columns, len(assessed)),
             "assessed": count,
             "mean_probability": mean.to_numpy().ravel(),
+            "sd_probability": by_group.std().to_numpy().ravel(),
             "share_masters": share,
-            "low": centre - half,
-            "high": centre + half,
+            "low": low,
+            "high": high,
             "note": np.where(count == 0, "nobody in this group was assessed on the skill", ""),
         }
     )

@@ -20,8 +20,9 @@ class Selection:
     `answers` is 0, 1 or -1 for the examinees in `rows`. It has a column per item, sorted by name so
     that their order in a file changes nothing. A partial-credit item has a column per step, which
     only those who passed the step before have answered (Ma and de la Torre, 2016). `columns` gives
-    the item of each. `qmatrix` has a row for each, and the skills that they measure; `full_qmatrix`
-    has every scored item and skill. `left_out` gives the reason for each item that does not enter.
+    the item of each, and `bounds` the scores that it leads from and to. `qmatrix` has a row for
+    each, and the skills that they measure; `full_qmatrix` has every scored item and skill.
+    `left_out` gives the reason for each item that does not enter.
     """
 
     responses: Responses
@@ -29,6 +30,7 @@ class Selection:
     qmatrix: QMatrix
     rows: Flags
     columns: Integers
+    bounds: Floats
     answers: Integers
     left_out: dict[str, str]
 
@@ -91,8 +93,13 @@ def select(responses: Responses, qmatrix: QMatrix) -> Selection:
     used = QMatrix(
         [step[0] for step in steps], skills, full.entries[kept][:, measured].astype(np.int64)
     )
-    starts, ends = np.array([step[2:] for step in steps], np.float32).T
-    own = scores.take(columns, axis=1)
-    tried = responses.counted.take(columns, axis=1) & (own >= starts)
-    answers = (own >= ends).view(np.int8) - (~tried).view(np.int8)
-    return Selection(responses, full, used, rows, columns, answers[rows], left_out)
+    bounds = np.array([step[2:] for step in steps], np.float32)
+    answers = step_answers(responses, columns, bounds)[rows]
+    return Selection(responses, full, used, rows, columns, bounds, answers, left_out)
+
+
+def step_answers(responses: Responses, columns: Integers, bounds: Floats) -> Integers:
+    """1 for a step passed, 0 for one failed, and -1 for one not tried."""
+    own = responses.scores.take(columns, axis=1)
+    tried = responses.counted.take(columns, axis=1) & (own >= bounds[:, 0])
+    return (own >= bounds[:, 1]).view(np.int8) - (~tried).view(np.int8)

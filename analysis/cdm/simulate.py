@@ -17,7 +17,7 @@ def random_qmatrix(items: int, skills: int, rng: np.random.Generator) -> Integer
 
 
 def simulate_skills(
-    ability: Floats, intercepts: Floats, rng: np.random.Generator, slope: float = 1.7
+    ability: Floats, intercepts: Floats, rng: np.random.Generator, slope: float | Floats = 1.7
 ) -> Integers:
     """Mastery under a higher-order ability. `intercepts` is (skills,) or (examinees, skills)."""
     chance = expit(slope * ability[:, None] + intercepts)

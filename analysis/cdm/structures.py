@@ -17,7 +17,6 @@ STRUCTURES = {
 }
 EXAMINEES_PER_CLASS = 5
 _NODES = np.linspace(-6, 6, 25)
-_NODE_WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
 Curve = Callable[[Floats], tuple[Floats, Floats]]
 """From parameters to class proportions and the Jacobian of their logarithms."""
@@ -112,7 +111,7 @@ def build_structure(name: str, skills: int, order: Sequence[tuple[int, int]] = (
             "A higher-order structure needs at least three skills. Choose the saturated structure."
         )
     bounds = np.repeat([[0.1, -4.0], [5.0, 4.0]], skills, axis=1)
-    return Structure(name, classes, np.repeat([1.0, 0.0], skills), _higher_order(classes), bounds)
+    return Structure(name, classes, np.repeat([1.0, 0.0], skills), higher_order(classes), bounds)
 
 
 def _loglinear(terms: Integers) -> Curve:
@@ -127,21 +126,36 @@ def _loglinear(terms: Integers) -> Curve:
     return curve
 
 
-def _higher_order(classes: Integers) -> Curve:
+def higher_order(
+    classes: Integers, nodes: Floats = _NODES, residual: tuple[Floats, float] | None = None
+) -> Curve:
     """P(skill k | theta) = logistic(slope_k * theta + intercept_k), theta ~ N(0, 1).
 
-    De la Torre and Douglas (2004), on 25 nodes. The parameters are all slopes, then intercepts.
+    De la Torre and Douglas (2004). The parameters are all slopes, then intercepts. `residual` adds
+    a normal ability, by its nodes and its variance given theta, with one more slope and intercept.
+    A state is then one of those nodes and a class.
     """
-    design = classes.astype(np.float64)
+    design, log_weights = classes.astype(np.float64), -(nodes**2) / 2
+    log_weights -= np.logaddexp.reduce(log_weights)
+    base = np.zeros((len(design), 1))
+    if residual:
+        levels, variance = residual
+        design = np.column_stack([np.tile(design, (len(levels), 1)), levels.repeat(len(classes))])
+        base = -(design[:, -1:] ** 2) / (2 * variance)
 
     def curve(parameters: Floats) -> tuple[Floats, Floats]:
         slopes, intercepts = parameters.reshape(2, -1)
-        logits = _NODES[:, None] * slopes + intercepts
-        chance = 1 / (1 + np.exp(-logits))
-        joint = np.exp(design @ logits.T - np.logaddexp(0, logits).sum(axis=1)) * _NODE_WEIGHTS
+        logits = nodes[:, None] * slopes + intercepts
+        log_sums = np.logaddexp(0, logits)
+        means = np.exp(logits - log_sums)
+        if residual:
+            logs = logits[:, -1:] * levels - levels**2 / (2 * variance)
+            log_sums[:, -1] = np.logaddexp.reduce(logs, axis=1)
+            means[:, -1] = np.exp(logs - log_sums[:, -1:]) @ levels
+        joint = np.exp(design @ logits.T + base + (log_weights - log_sums.sum(axis=1))) + 1e-200
         proportions = joint.sum(axis=1)
         joint /= proportions[:, None]
-        by_slope = design * (joint @ _NODES)[:, None] - joint @ (chance * _NODES[:, None])
-        return proportions, np.hstack([by_slope, design - joint @ chance])
+        by_slope = design * (joint @ nodes)[:, None] - joint @ (means * nodes[:, None])
+        return proportions, np.hstack([by_slope, design - joint @ means])
 
     return curve

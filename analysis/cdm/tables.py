@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.cdm.calibration import Calibration
 from analysis.cdm.findings import caveats, findings, prior_dominates
+from analysis.cdm.frozen import Steps
 from analysis.cdm.items import PRIOR_GUESS, PRIOR_SLIP
 from analysis.cdm.mastery import (
     USUAL_CUTS,
@@ -19,7 +20,7 @@ from analysis.cdm.mastery import (
     skill_table,
 )
 from analysis.cdm.posterior import MOST_CELLS
-from analysis.cdm.rules import pattern_label
+from analysis.cdm.rules import RULES, pattern_label
 from analysis.cdm.specification import PRIOR_EXAMINEES
 from analysis.result import Result
 
@@ -65,7 +66,10 @@ def describe(fit: Calibration, cuts: Cuts = USUAL_CUTS) -> Result:
         "proportions": found.proportions,
         "classes": classes,
         "structure": found.structure_parameters,
-    }
+        "shares": fit.shares,
+        "draws": fit.draws,
+        "rules": np.array([list(RULES)[list(RULES.values()).index(r)] for r in fit.items.rules]),
+    } | Steps.to_arrays(fit.data)
     summary = _summary(fit) | {"cuts": list(cuts)}
     return Result(summary, findings(fit, tables), caveats(fit, tables), tables, arrays)
 

@@ -8,6 +8,7 @@ from scipy.special import chdtrc
 
 from analysis.evaluation.fitted import Fitted
 from analysis.evaluation.posteriors import Posteriors
+from analysis.inference import holm
 from analysis.types import Floats, Integers
 
 FEWEST_PER_PAIR = 5
@@ -59,15 +60,6 @@ def _tables(
             chances[own].T, chances[own].T, total / max(total.sum(), 1e-300)
         )
     return observed, expected
-
-
-def holm(p_values: Floats) -> Floats:
-    """Holm's adjustment over the p-values that exist."""
-    order = np.argsort(p_values)
-    factors = np.isfinite(p_values).sum() - np.arange(len(order))
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * factors), 1)
-    return adjusted
 
 
 def pair_table(fitted: Fitted, posteriors: Posteriors) -> pd.DataFrame:

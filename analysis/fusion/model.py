@@ -100,6 +100,14 @@ class Model:
         part[self.incomplete] = 1 / (1 + np.exp(-self.scaling * (ability + c[:, None])))
         return part
 
+    def chances(self, parameters: Parameters) -> tuple[Floats, Floats]:
+        """Of success, (items, states), and the residual part of them."""
+        success = self.skill_part(parameters)
+        if not len(self.incomplete):
+            return success, success
+        residual = self.residual_part(parameters.c, self.nodes)
+        return (residual[:, :, None] * success[:, None]).reshape(len(success), -1), residual
+
 
 def _nodes(items: int, scaling: float) -> Floats:
     """Nodes of the residual ability, closer together the more the items can say about it."""
@@ -119,11 +127,7 @@ class Posterior:
     def load(self, parameters: Parameters) -> Floats:
         """Put the items' probabilities in the E-step, and return the residual part."""
         model, chances = self.model, self.estep.probabilities[:, :, : self.model.states]
-        success = model.skill_part(parameters)
-        residual = success
-        if len(model.incomplete):
-            residual = model.residual_part(parameters.c, model.nodes)
-            success = (residual[:, :, None] * success[:, None]).reshape(len(success), -1)
+        success, residual = model.chances(parameters)
         np.minimum(
             np.maximum(success, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY, out=chances[:, 1]
         )

@@ -15,6 +15,7 @@ from analysis.cdm.mastery import (
     skill_table,
 )
 from analysis.fusion.calibration import Fusion
+from analysis.fusion.frozen import to_arrays
 from analysis.fusion.masters import class_chances, item_masters, person_fit, polyserial
 from analysis.fusion.parameters import correlation_table, parameter_table, prior_table
 from analysis.fusion.predictive import classification_table, predictive_tables
@@ -80,7 +81,7 @@ def describe(
         _findings(fit, summary, tables, convergence),
         _caveats(fit, summary, tables, convergence),
         tables,
-        arrays,
+        arrays | to_arrays(fit),
     )
 
 

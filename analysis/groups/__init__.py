@@ -1,0 +1,1 @@
+"""Comparisons of groups, skill by skill and item by item."""

@@ -1,0 +1,25 @@
+"""Small tools of inference that several analyses share."""
+
+import numpy as np
+
+from analysis.types import Floats, Integers
+
+LEVEL = 0.05
+Z95 = 1.959964
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's adjustment over the p-values that exist."""
+    order = np.argsort(p_values)
+    factors = np.isfinite(p_values).sum() - np.arange(len(order))
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * factors), 1)
+    return adjusted
+
+
+def wilson(share: Floats, count: Floats | Integers, z: float = Z95) -> tuple[Floats, Floats]:
+    """Wilson's interval for a proportion; NaN where the count is zero."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        centre = (share * count + z * z / 2) / (count + z * z)
+        half = z * np.sqrt(count * share * (1 - share) + z * z / 4) / (count + z * z)
+    return centre - half, centre + half
