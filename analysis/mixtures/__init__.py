@@ -1,0 +1,1 @@
+"""Proficiency profiles: Gaussian mixtures of scores."""
