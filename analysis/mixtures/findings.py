@@ -109,6 +109,11 @@ def solution_caveats(solution: Solution, profiles: pd.DataFrame) -> list[str]:
             " scores or decision, not by the profile alone."
             for place in np.flatnonzero(solution.mixture.level_spreads > WIDE)
         ]
+    if len(means) > 1 and np.ptp(means, axis=1).max() < _SAME_MEANS:
+        notes.append(
+            "No profile has a marked strength or weakness. They may be slices of one continuous"
+            " ability, which a total score describes as well."
+        )
     if stored.examinees < _SMALL_SAMPLE:
         notes.append(
             f"The profiles rest on only {stored.examinees} examinees. Another sample may give"

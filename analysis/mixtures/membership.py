@@ -9,7 +9,7 @@ from scipy.special import chdtri
 
 from analysis.mixtures.candidates import Candidates
 from analysis.mixtures.choices import BETWEEN, NOT_ASSESSED, Choices
-from analysis.mixtures.models import Mixture
+from analysis.mixtures.models import MOST_GROUPS, Mixture
 from analysis.mixtures.naming import final_names, propose_names
 from analysis.mixtures.sample import read_scores
 from analysis.names import fold, natural
@@ -104,6 +104,8 @@ def _notes(present: Flags, atypical: Flags, scores: list[str]) -> list[str]:
 
 def _texts(values: "pd.Series[Any]", examinees: "pd.Index[Any]") -> "pd.Series[str]":
     """Matched by examinee, and empty where unknown. Case and spacing make no new value."""
+    if values.index.has_duplicates:
+        raise InputError(f"An examinee has more than one {values.name or 'value'}. Keep one each.")
     texts = values.astype(object).reindex(examinees).fillna("").astype(str).str.strip()
     spelling: dict[str, str] = {}
     return texts.map({t: spelling.setdefault(fold(t), t) for t in sorted(texts.unique())})
@@ -118,7 +120,7 @@ def counts_by(
     """
     texts = _texts(values, membership.index)
     levels = sorted(texts.unique(), key=lambda text: (not text, natural(text)))
-    order = membership["group"].where(membership["profile"] != BETWEEN, len(membership.columns))
+    order = membership["group"].where(membership["profile"] != BETWEEN, MOST_GROUPS + 1)
     profiles = membership["profile"].to_numpy()[order.to_numpy(float, na_value=np.inf).argsort()]
     cells = pd.MultiIndex.from_product([list(dict.fromkeys(profiles)), levels])
     counts = texts.groupby([membership["profile"], texts]).size().reindex(cells, fill_value=0)

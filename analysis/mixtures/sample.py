@@ -11,7 +11,7 @@ from analysis.types import Floats, InputError, counted, listed
 
 MOST_SCORES, FEWEST_EXAMINEES = 20, 20
 FLOOR = 1e-6
-"""No group's variance falls below this share of everybody's."""
+"""The least variance along a group's axis, as a share of the variances of the scores on it."""
 
 _COLLINEAR, _LARGEST, _WIDEST_RATIO = 1e-4, 1e9, 1e4
 

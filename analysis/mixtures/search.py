@@ -5,10 +5,10 @@ model. Starts race for a few steps, and only the leader climbs on. Every candida
 the rest of the effort goes to those whose BIC is near the best.
 """
 
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ SEARCH_ROWS = 3000
 _LOOSE, _STRICT = 1e-5, 1e-9
 _RACE_STEPS, _LONG_RACE_STEPS, _MOST_STEPS = 4, 12, 3000
 _PASSES, _ROUNDS, _CONTENDERS = 2, 2, 3
-_REPORT_SECONDS = 0.05
+_FEW_GROUPS, _REPORT_SECONDS = 6, 0.05
 Key = tuple[str, int]
 
 
@@ -57,17 +57,17 @@ class _Clock:
     """Passes progress on, and ends a stage at its deadline."""
 
     def __init__(self, progress: Progress) -> None:
-        self._progress, self.began = progress, time.perf_counter()
+        self._progress, self.began = progress, perf_counter()
         self.allowed, self.ran_out = np.inf, False
         self._last = 0.0, ""
         self.at(0.0, "Preparing the scores")
 
     def at(self, share: float, step: str) -> None:
-        self._last, self._reported = (max(share, self._last[0]), step), time.perf_counter()
+        self._last, self._reported = (max(share, self._last[0]), step), perf_counter()
         self._progress(*self._last)
 
     def tick(self) -> None:
-        now = time.perf_counter()
+        now = perf_counter()
         if now - self._reported > _REPORT_SECONDS:
             self.at(*self._last)
         if now - self.began > self.allowed:
@@ -150,7 +150,7 @@ def search(
         _polish(board)
     climbs = {key: failures.get(key) or board.best.get(key) for key in wanted}
     clock.at(1.0, "Ranking the solutions")
-    return collect(sample, climbs, board.starts, clock.ran_out, time.perf_counter() - clock.began)
+    return collect(sample, climbs, board.starts, clock.ran_out, perf_counter() - clock.began)
 
 
 def _ruled_out(key: Key, sample: Sample) -> str:
@@ -172,7 +172,8 @@ def _grow(board: _Board, starts: Starts, progress: Progress) -> None:
             fresh[groups] = [starts.scattered(groups), starts.levels(groups)]
         if (model, groups) in board.best:
             tries = fresh[groups][:1]
-        for fewer in board.solutions([(model, groups - 1)]):
+        # Fits of few groups are cheap and the likeliest to be picked, so they get more starts.
+        for fewer in board.solutions([(model, groups - 1)]) * (2 if groups <= _FEW_GROUPS else 1):
             tries += [starts.split(fewer), starts.added(fewer), starts.added(fewer)]
         board.race((model, groups), tries if len(tries) > 3 else tries + fresh[groups])
 
