@@ -18,6 +18,7 @@ _WINDOWS = (8, 12, 20, 40)
 
 _TUNING_DRAWS, _FIRST_DRAWS, _FEWEST_DRAWS = 20, 150, 20
 _MOST_DRAWS = 20_000
+_WHITE_DURATION = 1.4  # longer ones mirror each draw, which helps means and harms tails
 WARM_UP = sum(_WINDOWS) + _TUNING_DRAWS
 
 
@@ -79,6 +80,13 @@ class _Runner:
         return np.stack([future.result() for future in futures], axis=1)
 
 
+def out_of_time(seconds: float) -> InputError:
+    return InputError(
+        f"The time limit of {seconds:g} seconds passed before the chains had warmed up. "
+        "Raise the limit, or choose a smaller model or fewer examinees."
+    )
+
+
 def sample(
     chains: Sequence[Chain],
     scale: float,
@@ -86,9 +94,15 @@ def sample(
     seconds: float,
     threaded: bool,
     progress: Progress,
+    spent: float = 0.0,
+    whitened: bool = False,
 ) -> Sample:
-    """`scale` is a guess at the posterior SDs. `reported` maps draws to what must converge."""
-    runner = _Runner(chains, threaded, time.perf_counter() + seconds)
+    """`scale` is a guess at the posterior SDs. `reported` maps draws to what must converge.
+
+    Of the time limit `seconds`, `spent` have passed already. A `whitened` posterior is close to
+    standard normal, so that warm-up has only scales to learn.
+    """
+    runner = _Runner(chains, threaded, time.perf_counter() + seconds - spent)
 
     def announce(share: float, step: str) -> None:
         runner.report = lambda: progress(
@@ -97,7 +111,7 @@ def sample(
 
     kept: list[Floats] = []
     try:
-        metric = _warm_up(runner, scale, announce)
+        metric = _warm_up(runner, scale, whitened, announce)
         wanted, done, step = _FIRST_DRAWS, 0.25, "Sampling"
         while True:
             while (have := sum(part.shape[1] for part in kept)) < wanted:
@@ -113,14 +127,13 @@ def sample(
             step = f"Sampling: R-hat {rhat:.3f}, effective draws {ess:.0f}"
     except _StoppedError:
         if not kept:
-            raise InputError(
-                f"The time limit of {seconds:g} seconds passed before the chains had warmed up. "
-                "Raise the limit, or choose the reduced model or fewer skills."
-            ) from None
+            raise out_of_time(seconds) from None
         return replace(_summarise(kept, chains, reported), timed_out=True)
 
 
-def _warm_up(runner: _Runner, scale: float, announce: Callable[[float, str], None]) -> Metric:
+def _warm_up(
+    runner: _Runner, scale: float, whitened: bool, announce: Callable[[float, str], None]
+) -> Metric:
     size = len(runner.chains[0].position)
     metric = Metric(np.eye(size) * scale, 2.0)
     earlier: Floats = np.empty((2, 0, size))
@@ -130,7 +143,8 @@ def _warm_up(runner: _Runner, scale: float, announce: Callable[[float, str], Non
         # The first windows begin far out, so only their second halves count.
         window = window[:, :, count // 2 * (number < 2) :].reshape(2, -1, size)
         pooled = np.concatenate([earlier, window], axis=1) if number > 2 else window
-        metric, earlier = fit_metric(pooled[0], pooled[1], dense=number >= 2), window
+        metric = fit_metric(pooled[0], pooled[1], dense=number >= 2 and not whitened)
+        metric, earlier = replace(metric, duration=_WHITE_DURATION) if whitened else metric, window
     announce(0.25 * sum(_WINDOWS) / WARM_UP, "Warming up the chains")
     runner.advance(metric, _TUNING_DRAWS, tune=True)
     shared = float(np.median([chain.step_size for chain in runner.chains]))

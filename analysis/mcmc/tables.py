@@ -1,5 +1,7 @@
 """A sample's convergence as a table and in words."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -29,6 +31,31 @@ def convergence_table(sample: Sample, names: list[str]) -> pd.DataFrame:
     )
     badness = np.maximum((mixing.rhat - 1) / (LARGEST_RHAT - 1), FEWEST_EFFECTIVE / ess)
     return table.iloc[np.argsort(-badness, kind="stable")].reset_index(drop=True)
+
+
+def convergence_summary(sample: Sample) -> dict[str, Any]:
+    """The headline values that the convergence page shows."""
+    chains, draws, _ = sample.draws.shape
+    return {
+        "converged": sample.converged,
+        "timed_out": sample.timed_out,
+        "max_rhat": sample.mixing.max_rhat,
+        "min_ess": sample.mixing.min_ess,
+        "chains": chains,
+        "draws": draws,
+        "divergences": sample.divergences,
+    }
+
+
+def convergence_caveats(sample: Sample, sentence: str) -> list[str]:
+    notes = []
+    if not sample.converged:
+        notes.append(f"These results are provisional. {sentence} Run it again with a higher limit.")
+    if sample.divergences > 0.01 * sample.draws[..., 0].size:
+        notes.append(
+            f"{sample.divergences:,} trajectories diverged, so the intervals may be too narrow."
+        )
+    return notes
 
 
 def convergence_sentence(sample: Sample, seconds: float) -> str:

@@ -1,0 +1,1 @@
+"""Rated performances: a second-order graded response model with rater effects."""
