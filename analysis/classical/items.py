@@ -12,7 +12,7 @@ from analysis.classical.findings import caveats, findings
 from analysis.classical.reliability import reliability
 from analysis.responses import NOT_ADMINISTERED, NOT_REACHED, OMITTED, Options, Responses
 from analysis.result import EXAMINEE, Result
-from analysis.types import Floats, InputError, Progress, no_progress
+from analysis.types import Floats, InputError, Progress, no_progress, within
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Thresholds:
     min_item_total: float = 0.19
     min_p_value: float = 0.20
     max_p_value: float = 0.90
+    min_slope: float = 0.50
 
 
 PRESETS = {"standard": Thresholds(), "strict": Thresholds(min_item_total=0.30)}
@@ -28,6 +29,8 @@ PRESETS = {"standard": Thresholds(), "strict": Thresholds(min_item_total=0.30)}
 def analyse_items(
     responses: Responses, thresholds: Thresholds, progress: Progress = no_progress
 ) -> Result:
+    from analysis.classical.slopes import slopes
+
     began = time.perf_counter()
     if not responses.assessed.any():
         raise InputError("Nobody answered a scored item. Check the columns' roles and the key.")
@@ -35,7 +38,9 @@ def analyse_items(
     progress(0.8, "Estimating reliability")
     consistency = reliability(responses)
     items.insert(5, "alpha_if_deleted", consistency.alpha_if_deleted)
-    _flag(items, thresholds)
+    found, why_none = slopes(responses, within(progress, 0.85, 1))
+    items.insert(6, "slope", found)
+    _flag(items, thresholds, why_none)
     totals = responses.totals()
     assessed = totals[responses.assessed]
     summary: dict[str, Any] = {
@@ -137,12 +142,13 @@ def _scores_as_options(responses: Responses, column: int) -> Options:
     return Options([f"{value:g}" for value in points], np.asarray(points), chosen)
 
 
-def _flag(items: pd.DataFrame, thresholds: Thresholds) -> None:
+def _flag(items: pd.DataFrame, thresholds: Thresholds, why_no_slope: list[str]) -> None:
     constant = items["item_total"].isna() & items["p_value"].isin([0, 1])
     reasons = {
         "likely wrong key": items["better_option"] != "",
         "everyone has the same score": constant,
         "low correlation": items["item_total"] < thresholds.min_item_total,
+        "low slope": items["slope"] < thresholds.min_slope,
         "too hard": items["p_value"] < thresholds.min_p_value - 1e-9,
         "too easy": items["p_value"] > thresholds.max_p_value + 1e-9,
     }
@@ -164,6 +170,9 @@ def _flag(items: pd.DataFrame, thresholds: Thresholds) -> None:
         ],
         "",
     )
+    items["note"] = [
+        "; ".join(filter(None, notes)) for notes in zip(items["note"], why_no_slope, strict=True)
+    ]
 
 
 def _speededness(responses: Responses) -> dict[str, Any]:

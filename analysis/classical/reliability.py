@@ -1,12 +1,13 @@
 """Coefficient alpha, for complete tests and for booklets."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from analysis.responses import NOT_ADMINISTERED, Responses, distinct_rows
-from analysis.types import Flags, Floats
+from analysis.types import Flags, Floats, Integers
 
 _FEWEST_PER_BOOKLET = 10
 _MOST_BOOKLETS = 200
@@ -51,7 +52,8 @@ def alpha(items: int, item_variance: Floats, total_variance: Floats) -> Floats:
     )
 
 
-def reliability(responses: Responses) -> Reliability:
+def booklet_covariances(responses: Responses) -> Iterator[tuple[int, Integers, Floats]]:
+    """Each booklet's number of examinees, its items, and their covariances, the largest first."""
     given = (
         (responses.status != NOT_ADMINISTERED) & ~responses.pretest & responses.assessed[:, None]
     )
@@ -60,8 +62,6 @@ def reliability(responses: Responses) -> Reliability:
     else:
         patterns, booklet_of, sizes = distinct_rows(given)
     fewest = min(_FEWEST_PER_BOOKLET, int(responses.assessed.sum()))
-    rows = []
-    deleted, weights = np.zeros((2, len(responses.items)))
     for booklet in np.argsort(-sizes, kind="stable")[:_MOST_BOOKLETS]:
         if sizes[booklet] < fewest or not patterns[booklet].any():
             continue
@@ -71,12 +71,19 @@ def reliability(responses: Responses) -> Reliability:
         covariance = pairwise_covariance(
             responses.scores[members].take(columns, axis=1), counted.take(columns, axis=1)
         )
+        yield int(sizes[booklet]), columns, covariance
+
+
+def reliability(responses: Responses) -> Reliability:
+    rows = []
+    deleted, weights = np.zeros((2, len(responses.items)))
+    for size, columns, covariance in booklet_covariances(responses):
         own, total = np.diag(covariance), covariance.sum()
         value = float(alpha(len(columns), own.sum(), total))
-        rows.append((sizes[booklet], len(columns), value, np.sqrt(total * (1 - min(value, 1)))))
+        rows.append((size, len(columns), value, np.sqrt(total * (1 - min(value, 1)))))
         without = alpha(len(columns) - 1, own.sum() - own, total - 2 * covariance.sum(axis=1) + own)
-        deleted[columns] += sizes[booklet] * np.nan_to_num(without)
-        weights[columns] += sizes[booklet] * np.isfinite(without)
+        deleted[columns] += size * np.nan_to_num(without)
+        weights[columns] += size * np.isfinite(without)
     table = pd.DataFrame(rows, columns=["examinees", "items", "alpha", "sem"])
     known = table.dropna()
     table.insert(0, "booklet", np.arange(len(table)) + 1)

@@ -36,6 +36,8 @@ class ItemSerializer(serializers.Serializer[Any]):
     use = serializers.ChoiceField(list(USES), default="scored")
     missing = serializers.CharField(allow_blank=True, default="")
     text = serializers.CharField(allow_blank=True, default="")
+    domain = serializers.CharField(allow_blank=True, default="")
+    min_score = serializers.FloatField(allow_null=True, default=None)
 
 
 class ItemsSerializer(Options):

@@ -1,4 +1,4 @@
-"""A table with a row per item: its key, maximum score, use and text."""
+"""A table with a row per item: its key, range of scores, domain, use and text."""
 
 from dataclasses import replace
 
@@ -6,10 +6,10 @@ from analysis.names import fold, repeated
 from analysis.types import InputError, listed
 from webapp.imports.choices import Choices, Receipt
 from webapp.imports.columns import Column
-from webapp.imports.keys import ItemKey
+from webapp.imports.keys import ItemKey, key_from_cells
 from webapp.imports.limits import check_size
 from webapp.imports.table import Table, read_table
-from webapp.imports.values import answer, item_name, number
+from webapp.imports.values import answer, item_name
 
 ITEM_HEADERS = (
     "item",
@@ -33,6 +33,8 @@ _HEADERS = {
         "rightanswer",
     ),
     "max_score": ("maxscore", "max", "maximum", "maximumscore", "maxpoints", "points"),
+    "min_score": ("minscore", "min", "minimum", "minimumscore", "minpoints"),
+    "domain": ("domain", "domains", "subscale", "subtest", "strand"),
     "use": ("use", "status"),
     "pretest": ("pretest", "unscored"),
     "missing": ("missing", "missingcodes"),
@@ -54,12 +56,11 @@ def read_item_table(content: bytes, choices: Choices, receipt: Receipt) -> list[
     names = table.find(*ITEM_HEADERS) or next(
         (c for c in table.columns[:1] if not c.header and table.has_header), None
     )
-    if names is None or (
-        len(table.columns) > 1 and not any(columns.values()) and not table.find("domain")
-    ):
+    if names is None or (len(table.columns) > 1 and not any(columns.values())):
         raise InputError(
-            "The item table needs a header with the column item, and any of key, max_score, use, "
-            f"missing and text. Its first row has {listed(c.name for c in table.columns)}."
+            "The item table needs a header with the column item, and any of key, max_score,"
+            " domain, use, missing and text. Its first row has"
+            f" {listed(c.name for c in table.columns)}."
         )
     used = {column.name for column in (names, *columns.values()) if column}
     receipt.skip_columns([c.name for c in table.columns if c.name not in used], "not used")
@@ -78,12 +79,11 @@ def _key(table: Table, names: Column, columns: dict[str, Column | None], row: in
     name, where = item_name(names.cell(row)), f"Row {table.rows[row]}"
     if not name:
         raise InputError(f"{where} has no item name.")
-    top = number(cells["max_score"])
-    if cells["max_score"] and top is None:
-        raise InputError(
-            f"{where}: the maximum score of {name} is {cells['max_score']}, which is not a number."
-        )
-    use = "pretest" if fold(cells["pretest"]) in YES else fold(cells["use"]) or "scored"
-    key = ItemKey(name, cells["key"], top, use, cells["missing"], cells["text"])
+    use = fold(cells["use"]) or "scored"
+    use = "pretest" if fold(cells.pop("pretest")) in YES else use
+    try:
+        key = key_from_cells(cells | {"item": name, "use": use})
+    except InputError as error:
+        raise InputError(f"{where}: {str(error)[0].lower()}{str(error)[1:]}") from None
     key.check()
     return key

@@ -1,8 +1,9 @@
 """How an item is scored, and the notation for it."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from analysis.names import fold
 from analysis.types import InputError
@@ -17,7 +18,8 @@ class ItemKey:
     """Without a `key` the answers are points already.
 
     `key` is "B", "A|C" for several right options, or "A=2|B=1" for partial credit. `missing` is
-    the item's own missing codes, as in "9=omitted|8=not reached".
+    the item's own missing codes, as in "9=omitted|8=not reached". `min_score` is where a rating
+    scale begins, if not at zero.
     """
 
     item: str
@@ -26,6 +28,8 @@ class ItemKey:
     use: str = "scored"
     missing: str = ""
     text: str = ""
+    domain: str = ""
+    min_score: float | None = None
 
     def points(self, answers: Collection[str] = ()) -> dict[str, float]:
         """The points for each keyed answer. Any other answer earns none.
@@ -76,6 +80,11 @@ class ItemKey:
                 f"The maximum score of {self.item} is {self.max_score:g}. It must be above zero, "
                 "at most a million, and no less than the key gives."
             )
+        if self.min_score is not None and not 0 <= self.min_score < (self.max_score or top or 1e6):
+            raise InputError(
+                f"The minimum score of {self.item} is {self.min_score:g}. It must be zero or more, "
+                "and below the maximum."
+            )
 
     def completed_by(self, other: "ItemKey") -> "ItemKey":
         """This key, with what it leaves open taken from `other`."""
@@ -86,7 +95,22 @@ class ItemKey:
             use=other.use if self.use == "scored" else self.use,
             missing=self.missing or other.missing,
             text=self.text or other.text,
+            domain=self.domain or other.domain,
+            min_score=other.min_score if self.min_score is None else self.min_score,
         )
+
+
+def key_from_cells(cells: Mapping[str, str]) -> ItemKey:
+    """From the text of each field, as an item table or the editor has it."""
+    limits = {}
+    for name, word in (("min_score", "minimum"), ("max_score", "maximum")):
+        limits[name] = number(cells[name])
+        if cells[name] and limits[name] is None:
+            raise InputError(
+                f"The {word} score of {cells['item']} is {cells[name]}, which is not a number."
+            )
+    values: dict[str, Any] = {**cells, **limits, "domain": " ".join(cells["domain"].split())}
+    return ItemKey(**values)
 
 
 def key_text(points: dict[str, float], max_score: float) -> str:

@@ -17,7 +17,7 @@ from webapp.kinds.charts import Figure, axis, figure, numbers, share_axis, texts
 from webapp.options import Choice, RunOptions
 from webapp.runs.stored import Stored
 
-_THRESHOLDS = ("min_item_total", "min_p_value", "max_p_value")
+_THRESHOLDS = ("min_item_total", "min_p_value", "max_p_value", "min_slope")
 _GROUPS = ("lowest", "low", "middle", "high", "highest")
 
 
@@ -26,6 +26,7 @@ class ItemAnalysisOptions(RunOptions):
     min_item_total = serializers.FloatField(min_value=-1, max_value=1, required=False)
     min_p_value = serializers.FloatField(min_value=0, max_value=1, required=False)
     max_p_value = serializers.FloatField(min_value=0, max_value=1, required=False)
+    min_slope = serializers.FloatField(min_value=-10, max_value=10, required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         full = vars(PRESETS[attrs["preset"]]) | attrs
@@ -62,7 +63,8 @@ def _screening(items: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
         if len(rows := items[items["flagged"] == flagged])
     ]
     lines = [
-        charts.rule(summary[name], across) for name, across in zip(_THRESHOLDS, "yxx", strict=True)
+        charts.rule(summary[name], across)
+        for name, across in zip(_THRESHOLDS[:3], "yxx", strict=True)
     ]
     return figure(
         traces,
@@ -166,7 +168,7 @@ KIND = Kind(
         "item": Section("Item by item", "runs/item-analysis/item.html", _item),
     },
     tables={
-        "items": "Difficulty, discrimination, blanks and flags of each item",
+        "items": "Difficulty, correlation, 2PL slope, blanks and flags of each item",
         "distractors": "Who chose each option, overall and by score group",
         "scores": "Each examinee's total score",
         "responses": "Each examinee's score on each item; empty when unanswered",

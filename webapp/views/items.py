@@ -1,6 +1,7 @@
 """The item editor, and corrections made from an item analysis."""
 
 from dataclasses import asdict
+from itertools import zip_longest
 from urllib.parse import urlencode
 from uuid import UUID
 
@@ -13,22 +14,14 @@ from django.views.decorators.http import require_POST
 
 from analysis.types import InputError
 from webapp.downloads import table_file
-from webapp.imports.keys import USES, ItemKey
+from webapp.imports.keys import USES, ItemKey, key_from_cells
 from webapp.imports.values import item_name, number
 from webapp.models import Form, Run
 from webapp.services import forms, runs
 from webapp.views.base import fetch, read_sent, text
 
-_FIELDS = ("item", "key", "max_score", "use", "missing", "text")
-
-
-def _key(row: dict[str, str]) -> ItemKey:
-    top = number(row["max_score"])
-    if row["max_score"] and top is None:
-        raise InputError(
-            f"The maximum score of {row['item']} is {row['max_score']}, which is not a number."
-        )
-    return ItemKey(row["item"], row["key"], top, row["use"], row["missing"], row["text"])
+_FIELDS = ("item", "key", "min_score", "max_score", "domain", "use", "missing", "text")
+_LIMITS = ("min_score", "max_score")
 
 
 def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
@@ -36,8 +29,8 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
     version = form.key_versions.first()
     base, problem = version.number if version else 0, ""
     rows = [
-        asdict(key) | {"max_score": f"{key.max_score:g}" if key.max_score else ""}
-        for key in form.item_keys()
+        row | {name: "" if row[name] is None else f"{row[name]:g}" for name in _LIMITS}
+        for row in map(asdict, form.item_keys())
     ]
     if request.method == "POST":
         try:
@@ -49,7 +42,8 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
                     for name in _FIELDS
                 ]
                 rows = [
-                    dict(zip(_FIELDS, cells, strict=True)) for cells in zip(*columns, strict=False)
+                    dict(zip(_FIELDS, cells, strict=True))
+                    for cells in zip_longest(*columns, fillvalue="")
                 ]
                 added = [
                     ItemKey(item_name(line.strip()))
@@ -57,7 +51,7 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
                     if line.strip()
                 ]
                 base = int(number(text(request, "base")) or 0)
-                forms.save_keys(form, [*map(_key, rows), *added], request.user, base)
+                forms.save_keys(form, [*map(key_from_cells, rows), *added], request.user, base)
         except forms.ConflictError as error:
             base, problem = (
                 error.number,
@@ -74,6 +68,7 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
         "rows": rows,
         "base": base,
         "uses": USES,
+        "domains": list(dict.fromkeys(row["domain"] for row in rows if row["domain"])),
         "problem": problem,
         "key_problem": forms.key_problem(form, administration) if administration else "",
     }
@@ -83,7 +78,7 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
 def download(request: HttpRequest, pk: UUID, extension: str) -> HttpResponse:
     form = fetch(Form, request, pk)
     table = pd.DataFrame(map(asdict, form.item_keys()), columns=list(_FIELDS)).astype(
-        {"max_score": float}
+        dict.fromkeys(_LIMITS, float)
     )
     return table_file(table, f"{form.name} items", extension)
 

@@ -1,0 +1,141 @@
+"""From traits to scale scores, levels and decisions, and how far those can be trusted."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from analysis.irt.correlated import Posterior
+from analysis.names import fold
+from analysis.subscores.comparison import Variables
+from analysis.subscores.scorer import Scorer
+from analysis.subscores.standards import ForGroup, Standards
+from analysis.types import Flags, Floats, Integers, Progress
+
+UNDECIDED = -1
+_DRAWS, _SIMULATED_RETESTS = 128, 40_000
+
+
+class Ruler:
+    """The standards as they apply to each examinee.
+
+    An outcome is (examinees, measures + rules): the number of the level, then 0 or 1 per rule.
+    """
+
+    def __init__(self, standards: Standards, variables: Variables, examinees: int) -> None:
+        self.standards, self._variables, self._examinees = standards, variables, examinees
+        measures, domains = standards.measures, standards.domains
+        scales = [standards.scale(measure) for measure in measures]
+        self.means, self.sds, self._units, self.lowest, self.highest = np.array(
+            [(each.mean, each.sd, 10.0**each.decimals, *each.limits) for each in scales]
+        ).T
+        self.weights = np.zeros((examinees, len(measures), len(domains)))
+        self.weights[:, : len(domains)] = np.eye(len(domains))
+        for composite in sorted(standards.composites, key=lambda row: bool(row.variable)):
+            weights = np.array([composite.weights.get(domain, 0.0) for domain in domains])
+            self.weights[self._rows(composite), measures.index(composite.name)] = (
+                weights / weights.sum()
+            )
+        self.cuts = np.full((max(len(standards.levels) - 1, 1), examinees, len(measures)), np.nan)
+        for row in sorted(standards.cuts, key=lambda row: (bool(row.variable), bool(row.measure))):
+            for place, measure in enumerate(measures):
+                if row.measure in ("", measure):
+                    self.cuts[:, self._rows(row), place] = np.array(row.cuts)[:, None]
+        self.weighted: Flags = np.asarray(self.weights.any(axis=2))
+
+    def _rows(self, row: ForGroup) -> Flags:
+        if not row.variable:
+            return np.full(self._examinees, True)
+        texts, place = np.unique(self._variables[row.variable], return_inverse=True)
+        return np.isin([fold(text) for text in texts], [fold(value) for value in row.values])[place]
+
+    def measured(self, assessed: Flags) -> Flags:
+        """A composite takes every domain that has weight in it."""
+        return self.weighted & ~((self.weights > 0) & ~assessed[:, None]).any(axis=2)
+
+    def combine(self, traits: Floats) -> Floats:
+        return np.einsum("nmd,nd->nm", self.weights, traits)
+
+    def errors(self, posterior: Posterior) -> Floats:
+        return np.sqrt(((self.weights @ posterior.covariances) * self.weights).sum(axis=2))
+
+    def on_scale(self, combined: Floats) -> Floats:
+        rounded = np.floor((self.means + self.sds * combined) * self._units + 0.5) / self._units
+        return rounded.clip(self.lowest, self.highest)
+
+    def outcome(self, traits: Floats, measured: Flags) -> Integers:
+        """Levels follow the rounded score. A rule is decided when no missing level can turn it."""
+        standards = self.standards
+        levels = (self.on_scale(self.combine(traits)) >= self.cuts).sum(axis=0, dtype=np.int8)
+        levels[~measured | np.isnan(self.cuts[0])] = UNDECIDED
+        decisions = []
+        for rule in standards.rule_names:
+            surely, perhaps = np.full((2, len(levels)), True)
+            for condition in standards.conditions(rule):
+                own = levels[:, [standards.measures.index(each) for each in condition.measures]]
+                reached = (own >= standards.levels.index(condition.level)).sum(axis=1)
+                surely &= reached >= condition.count
+                perhaps &= reached + (own == UNDECIDED).sum(axis=1) >= condition.count
+            decisions.append(np.where(surely == perhaps, surely, UNDECIDED))
+        return np.column_stack([levels, *decisions])
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Arrays in the shape of an outcome, most of them by method.
+
+    `accuracy` is the chance that the true traits give the same outcome, and `consistency` that a
+    retest does. For a rule, `truly_met` and `met_again` are the chances that those meet it.
+    """
+
+    outcomes: dict[str, Integers]
+    accuracy: dict[str, Floats]
+    consistency: dict[str, Floats]
+    truly_met: Floats
+    met_again: dict[str, Floats]
+
+
+def judge(
+    scorer: Scorer,
+    ruler: Ruler,
+    codes: Integers,
+    estimates: Mapping[str, Posterior],
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Judgement:
+    """Whatever the method, what is known of the true traits is the multidimensional posterior.
+
+    Accuracy integrates over it at the same quasi-random points for everyone. A retest draws
+    traits from it, simulates answers to the same items, and scores them by each method.
+    """
+    from scipy.stats.qmc import Sobol
+
+    measured, truth = ruler.measured(scorer.domains.any(codes >= 0)), estimates["mirt"]
+    outcomes = {method: ruler.outcome(each.means, measured) for method, each in estimates.items()}
+    tallies: list[dict[str, Floats]] = [
+        {method: np.zeros(outcomes["mirt"].shape) for method in outcomes} for _ in range(3)
+    ]
+    accuracy, consistency, met_again = tallies
+    roots, truly_met = np.linalg.cholesky(truth.covariances), np.zeros(outcomes["mirt"].shape)
+    points = Sobol(roots.shape[1], scramble=False).random(_DRAWS) + 0.5 / _DRAWS
+    for number, point in enumerate(ndtri(points)):
+        progress(0.5 * number / _DRAWS, "Estimating the accuracy of decisions")
+        true = ruler.outcome(truth.means + roots @ point, ruler.weighted)
+        truly_met += (true == 1) / _DRAWS
+        for method, outcome in outcomes.items():
+            accuracy[method] += (true == outcome) / _DRAWS
+
+    # Few examinees are retested several times over in each round.
+    copies = int(np.clip(_SIMULATED_RETESTS // 2 // len(codes), 1, 100))
+    for number in range(2):
+        progress(0.5 + number / 4, "Simulating a retest")
+        draws = rng.standard_normal((copies, *truth.means.shape, 1))
+        traits = (truth.means + (roots @ draws)[..., 0]).reshape(-1, roots.shape[1])
+        retest = scorer.estimate(scorer.simulate(traits, np.tile(codes, (copies, 1)), rng))
+        for method, each in retest.items():
+            for means in np.split(each.means, copies):
+                again = ruler.outcome(means, measured)
+                consistency[method] += (again == outcomes[method]) / (2 * copies)
+                met_again[method] += (again == 1) / (2 * copies)
+    return Judgement(outcomes, accuracy, consistency, truly_met, met_again)

@@ -1,0 +1,167 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.domains import DomainTest, simulate_domains
+
+STANDARDS = (
+    "scales=300, 50, 100, 500; Overall: 50, 10",
+    "composites=Overall: Listening, Reading, Writing; Overall if grade=K: Listening=2, Reading",
+    "levels=Beginning, Intermediate, Fluent",
+    "cuts=280, 310; if grade=K: 260, 290; Overall: 46, 52; Overall if grade=K: 42, 48",
+    (
+        "rules=Exit: all at Fluent; Exit: Overall at Fluent; Support: 2 of Listening, Reading,"
+        " Writing at Intermediate"
+    ),
+)
+
+
+@pytest.fixture
+def test():
+    return simulate_domains()
+
+
+def graded(test):
+    return test.table.assign(grade=np.resize(["K", "1"], len(test.answers)))
+
+
+def test_standards_are_set_at_once_or_afterwards(cli, test):
+    at_once = cli("subscores", *STANDARDS, responses=graded(test), items=test.item_table)
+    plain = cli("subscores", responses=graded(test), items=test.item_table)
+    afterwards = cli("decisions", *STANDARDS, parents=[plain])
+    assert list(plain.table("mirt").columns) == ["Listening", "Reading", "Writing"]
+    assert list(plain.table("reliability").index.unique()) == ["ctt", "uirt", "augmented", "mirt"]
+    for name in ("reported", "decisions", "measures"):
+        pd.testing.assert_frame_equal(at_once.table(name), afterwards.table(name))
+    reported = at_once.table("reported")
+    fluent = reported["Reading"] >= np.resize([290, 310], 600)
+    assert ((reported["Reading: level"] == "Fluent") == fluent).all()
+
+    other = cli("decisions", "method=ctt", parents=[afterwards])
+    changed = (other.table("decisions")["Exit"] != at_once.table("decisions")["Exit"]).sum()
+    quality = at_once.table("decision_quality").loc["everyone"].set_index(["decision", "method"])
+    assert quality.loc["Exit", "ctt"]["decided_differently"] == changed > 0
+    assert (
+        "no value of grade called 5"
+        in cli("decisions", "cuts=if grade=5: 500", parents=[plain]).error
+    )
+    assert "In row 2, cuts" in cli("decisions", "cuts=500; Reading: high", parents=[plain]).error
+
+
+def test_shuffled_rows_and_columns_change_nobodys_scores(cli, test):
+    first = cli("subscores", responses=test.table, items=test.item_table)
+    shuffled = test.table.sample(frac=1, random_state=0)[["id", *test.items[::-1]]]
+    second = cli("subscores", responses=shuffled, items=test.item_table[::-1])
+    pd.testing.assert_frame_equal(
+        first.table("mirt"), second.table("mirt"), check_like=True, atol=0.005
+    )
+
+
+@pytest.fixture
+def rubric(test):
+    """Writing is rated from 1 to 4, and nobody gets a 2 on Q25."""
+    table = graded(test)
+    table[test.items[24:]] += 1
+    table["Q25"] = table["Q25"].replace(2, 1)
+    items = test.item_table.assign(min_score=[0] * 24 + [1] * 6, max_score=[1] * 24 + [4] * 6)
+    return table, items
+
+
+def test_a_rubric_keeps_its_declared_scale(cli, test, rubric):
+    table, items = rubric
+    table.loc[0, "Q26"] = pd.NA
+    run = cli("subscores", responses=table, items=items)
+    steps = run.table("thresholds").set_index("item")[["from_score", "to_score"]]
+    assert steps.loc["Q25"].to_numpy().tolist() == [[1, 3], [3, 4]]
+    assert steps.loc["Q26"].to_numpy().tolist() == [[1, 2], [2, 3], [3, 4]]
+    assert list(run.table("items")["categories"].dropna()) == [
+        "nobody scored 2, so its categories are 1, 3 and 4"
+    ]
+    assert any("Q25: nobody scored 2" in caveat for caveat in run.summary["caveats"])
+    assert list(run.table("ctt")["Writing"]) == list(table[test.items[24:]].fillna(1).sum(axis=1))
+    table.loc[0, "Q26"] = 0
+    assert "below the minimum on Q26" in cli("subscores", responses=table, items=items).error
+
+
+def test_a_new_cohort_is_scored_the_same_alone_as_in_a_batch(cli, test, rubric):
+    table, items = rubric
+    fit = cli("subscores", *STANDARDS, responses=table, items=items)
+    cohort = table[:40][["id", "grade", *test.items[::-1]]].copy()
+    lowest = cohort.index[cohort["Q25"] == 1][0]
+    cohort.loc[lowest, "Q25"] = 2
+    batch = cli("scoring", parents=[fit], responses=cohort)
+    alone = cli("scoring", parents=[fit], responses=cohort.loc[[lowest]])
+    assert any("Q25 have no category" in caveat for caveat in alone.summary["caveats"])
+    for name in ("mirt", "augmented", "uirt_se", "reported", "decisions", "decision_chances"):
+        pd.testing.assert_frame_equal(batch.table(name), fit.table(name)[:40], check_dtype=False)
+        pd.testing.assert_frame_equal(
+            alone.table(name), batch.table(name).iloc[[lowest]], check_dtype=False
+        )
+    pd.testing.assert_frame_equal(alone.table("measures"), fit.table("measures"))
+    assert alone.table("ctt")["Writing"].item() == fit.table("ctt")["Writing"].iloc[lowest] + 1
+
+    partial = cli("scoring", parents=[fit], responses=cohort.drop(columns=test.items[:12]))
+    assert partial.table("mirt").notna().sum().tolist() == [0, 40, 40]
+
+
+def test_fluent_in_every_domain_for_two_years_running(cli):
+    test = simulate_domains(4000)
+    growth = np.random.default_rng(7).normal(0.3, 0.4, test.traits.shape)
+    later: DomainTest = test.take(test.traits + growth, 8)
+    first = cli(
+        "subscores",
+        "cuts=499.5",
+        "rules=Exit: all",
+        "date=2025-05-01",
+        responses=test.table,
+        items=test.item_table,
+    )
+    second = cli("scoring", "date=2026-05-01", parents=[first], responses=later.table[100:])
+    both = cli("decision-history", parents=[second, first])
+    decided = both.table("decisions")["Exit"] == "met"
+    expected = (first.table("decisions")["Exit"][100:] == "met") & (
+        second.table("decisions")["Exit"] == "met"
+    )
+    assert (decided == expected).all()
+    assert "100 examinees more" in both.summary["caveats"][0]
+
+    truth = ((test.traits >= -0.005) & (later.traits >= -0.005)).all(axis=1)[100:]
+    again = [
+        cli("scoring", parents=[first], responses=test.take(year.traits, seed).table[100:]).table(
+            "decisions"
+        )["Exit"]
+        == "met"
+        for seed, year in ((20, test), (21, later))
+    ]
+    quality = both.table("decision_quality").set_index("method").loc["reported"]
+    assert quality["accuracy"] == pytest.approx((decided == truth).mean(), abs=0.02)
+    assert quality["consistency"] == pytest.approx(
+        (decided == (again[0] & again[1])).mean(), abs=0.02
+    )
+
+    from_first = cli("decision-history", parents=[first, second]).table("decisions")["Exit"][:100]
+    assert set(from_first) == {"not met", "not decided"}
+    assert "3 times" in cli("decision-history", "times=3", parents=[first, second]).error
+
+
+def test_what_is_wrong_with_the_domains_is_said(cli, test):
+    items = test.item_table
+    assert (
+        "No scored item has a domain"
+        in cli("subscores", responses=test.table, items=items.drop(columns="domain")).error
+    )
+    assert (
+        "the limit is 8"
+        in cli("subscores", responses=test.table, items=items.assign(domain=test.items)).error
+    )
+    qmatrix = (
+        pd.get_dummies(items.set_index("item")["domain"], dtype=int).assign(Reading=1).reset_index()
+    )
+    error = cli(
+        "subscores", "domains=qmatrix", responses=test.table, items=items, qmatrix=qmatrix
+    ).error
+    assert "several skills" in error
+    items.loc[[0, 1], "domain"] = ["", " LISTENING "]
+    run = cli("subscores", responses=test.table, items=items)
+    assert run.summary["domains"] == 3
+    assert "Without a domain, and so in no score: Q1." in run.summary["caveats"]

@@ -1,0 +1,126 @@
+"""A rule met in several administrations running."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rest_framework import serializers
+
+from analysis.names import absent
+from analysis.result import Result
+from analysis.types import InputError, Progress, counted, within
+from webapp.kinds import decision_pages, decisions
+from webapp.kinds.base import Inputs, Kind, Section
+from webapp.kinds.subscore_comparison import labels
+from webapp.kinds.subscore_figures import labelled, stacked_shares
+from webapp.options import Names, RunOptions
+from webapp.runs.stored import Stored
+
+
+class HistoryOptions(RunOptions):
+    """Without `rules`, all that the runs share; without `times`, in every administration."""
+
+    rules = Names(default=list)
+    times = serializers.IntegerField(min_value=1, required=False)
+
+
+def _ids(run: Stored) -> pd.Index:
+    return pd.Index(run.roster["id"].iloc[run.table("reported").index])
+
+
+def _shared_rules(runs: list[Stored]) -> list[str]:
+    if len(runs) < 2:
+        raise InputError("Choose the results of at least two administrations.")
+    if not all("decisions" in run.table_names for run in runs):
+        raise InputError(
+            "Each administration needs a decision rule first: set its levels and rules."
+        )
+    names = list(runs[0].table("decisions").columns)
+    lacking = {name for run in runs for name in absent(names, run.table("decisions").columns)}
+    if len(lacking) == len(names):
+        raise InputError("These results share no rule. Give the rule the same name in each.")
+    return absent(names, lacking)
+
+
+def compute(
+    inputs: Inputs, options: dict[str, Any], rng: np.random.Generator, progress: Progress
+) -> Result:
+    from analysis.subscores.history import Sitting, follow
+    from analysis.subscores.judging import Ruler, judge
+    from analysis.subscores.scorer import categories
+
+    began, runs = time.perf_counter(), list(inputs.parents)
+    if inputs.failed:
+        raise InputError("One of the chosen runs has no result.")
+    shared = _shared_rules(runs)
+    base = next(run for run in runs if run.snapshot.data == inputs.snapshot.data)
+    if all(run.snapshot.date for run in runs):
+        runs.sort(key=lambda run: run.snapshot.date)
+    sittings, followed, others = [], _ids(base), set[str]()
+    for place, (label, run) in enumerate(zip(labels(runs), runs, strict=True)):
+        reporter, own = decisions.restore(run), Inputs.of(run)
+        scorer, standards = reporter.scorer, reporter.standards
+        codes = categories(scorer.domains.arrange(own.responses), scorer.floors)
+        ruler = Ruler(standards, decisions.group_variables(own, standards), len(codes))
+        step = within(progress, place / len(runs), (place + 1) / len(runs))
+        judgement = judge(scorer, ruler, codes, scorer.estimate(codes), rng, step)
+        sittings.append(
+            Sitting(label, standards, reporter.method, judgement, _ids(run).get_indexer(followed))
+        )
+        others.update(_ids(run).difference(followed))
+    if len(others) == sum(len(_ids(run)) for run in runs if run is not base):
+        raise InputError("No examinee has the same ID in two of these administrations.")
+    result = follow(
+        sittings,
+        options["rules"] or shared,
+        options.get("times", len(runs)),
+        base.table("reported").index,
+    )
+    result.summary["compute_seconds"] = time.perf_counter() - began
+    if others:
+        result.caveats.append(
+            f"The examinees followed are those of {sittings[runs.index(base)].label}. The other "
+            f"administrations have {counted(len(others), 'examinee')} more, whose decisions are in "
+            "their own results."
+        )
+    return result
+
+
+def _page(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
+    decided, history = run.table("decisions"), run.table("history")
+    both = pd.concat([history, decided], axis=1)
+    shares = pd.DataFrame(
+        [
+            (name, word, (own == word).mean())
+            for name, own in both.items()
+            for word in ("not decided", "not met", "met")
+        ],
+        columns=["decision", "outcome", "share"],
+    )
+    context = decision_pages.listing(run, decided, query)
+    for row in context["rows"]:
+        row["decisions"] = both.loc[row["key"]].tolist()
+    return context | {
+        "rules": list(both.columns),
+        "figure": stacked_shares(shares, "decision", "outcome"),
+        "quality": labelled(
+            run.table("decision_quality").replace({"method": {"reported": "As reported"}})
+        ),
+    }
+
+
+KIND = Kind(
+    title=lambda _options: "Decisions over time",
+    options=HistoryOptions,
+    compute=compute,
+    parents=decisions.WITH_SUBSCORES,
+    several_parents=True,
+    sections={"decisions": Section("Decisions", "runs/decision-history/decisions.html", _page)},
+    tables={
+        "decisions": "Whether each examinee has met each rule often enough in a row",
+        "history": "Each examinee's decision in each administration",
+        "decision_quality": "Accuracy and consistency of each rule over time, by method",
+    },
+)
