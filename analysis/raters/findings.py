@@ -12,8 +12,12 @@ from analysis.raters.ratings import Filtered, rater_subsets, subsets_sentence
 from analysis.types import counted, listed
 
 Tables = dict[str, pd.DataFrame]
-FEW_EXAMINEES = 10
-_THIN_CATEGORY, _INSEPARABLE, _LOW_RELIABILITY = 5, 0.9, 0.7
+TOO_PRECISE = (
+    "The ratings agree more closely than the finest grid of abilities can follow. Check that the"
+    " raters worked independently, and that no rating was copied."
+)
+_FEW_EXAMINEES = 10
+_THIN_CATEGORY, _INSEPARABLE, _UNRELATED, _LOW_RELIABILITY = 5, 0.9, 0.25, 0.7
 
 
 def headline(tables: Tables) -> dict[str, Any]:
@@ -80,7 +84,8 @@ def data_caveats(fit: Frozen, data: Filtered, tables: Tables) -> list[str]:
         notes.append(f"Not assessed, for lack of ratings: {counted(unrated, 'examinee')}.")
     if partial := int((tables["totals"]["total"].isna() & (data.reasons == "")).sum()):
         notes.append(
-            f"There is no total for {counted(partial, 'examinee')} who lack a rating on a subscale."
+            f"There is no total for {counted(partial, 'examinee')} without a rating on some"
+            " subscale."
         )
     if left_out := [name for name in fit.rubric.names if name not in fit.facets.subscales]:
         notes.append(
@@ -93,10 +98,10 @@ def data_caveats(fit: Frozen, data: Filtered, tables: Tables) -> list[str]:
             " and give no severity."
         )
     if len(
-        few := raters["rater"][(raters["examinees"] < FEW_EXAMINEES) & raters["severity"].notna()]
+        few := raters["rater"][(raters["examinees"] < _FEW_EXAMINEES) & raters["severity"].notna()]
     ):
         notes.append(
-            f"{counted(len(few), 'rater')} rated fewer than {FEW_EXAMINEES} examinees here"
+            f"{counted(len(few), 'rater')} rated fewer than {_FEW_EXAMINEES} examinees here"
             f" ({listed(few)}), which says little about them."
         )
     return notes
@@ -138,14 +143,11 @@ def model_caveats(fit: RaterFit, tables: Tables) -> list[str]:
         )
     if fit.priors_dominate:
         notes.append(
-            f"The priors dominate: {counted(fit.assessed, 'examinee')} inform"
+            f"The priors dominate: the data hold {counted(fit.assessed, 'examinee')} for"
             f" {fit.sample.draws.shape[2]} parameters. Treat the scores as provisional."
         )
     if not fit.grid_suffices:
-        notes.append(
-            "The ratings are more precise than the finest grid of abilities, so the intervals are"
-            " approximate."
-        )
+        notes.append(TOO_PRECISE)
     if not tables["agreement"]["pairs"].any():
         notes.append("No performance was rated twice, so a rater's error cannot be seen directly.")
     loadings = dict(zip(frozen.facets.subscales, frozen.parameters.loading, strict=True))
@@ -157,6 +159,11 @@ def model_caveats(fit: RaterFit, tables: Tables) -> list[str]:
         notes.append(
             f"These subscales correlate above {_INSEPARABLE} and are hardly separable:"
             f" {listed(alike)}. Prefer the total to differences between them."
+        )
+    if len(loadings) > 1 and (apart := [name for name in loadings if loadings[name] < _UNRELATED]):
+        notes.append(
+            f"The overall ability says little about {listed(apart)}. Check that a higher score is"
+            " better on every subscale."
         )
     subscales = tables["subscales"]
     if len(weak := subscales["subscale"][subscales["reliability"] < _LOW_RELIABILITY]):

@@ -16,7 +16,7 @@ from analysis.raters.abilities import estimate
 from analysis.raters.calibration import RaterFit
 from analysis.raters.decisions import Standard
 from analysis.raters.examinees import examinee_tables
-from analysis.raters.findings import data_caveats, findings, headline, model_caveats
+from analysis.raters.findings import TOO_PRECISE, data_caveats, findings, headline, model_caveats
 from analysis.raters.parameters import parameter_table, prior_table
 from analysis.raters.raters import rater_tables
 from analysis.result import Result
@@ -43,7 +43,8 @@ def describe(fit: RaterFit, standard: Standard, progress: Progress = no_progress
     convergence = convergence_sentence(fit.sample, fit.options.time_limit)
     if not fit.sample.mixing.max_rhat < UNUSABLE_RHAT:
         advice = "There are no scores. Raise the time limit, or leave out raters with few ratings."
-        return Result(summary, [convergence, advice], [convergence], tables, arrays)
+        caveats = [convergence] + [TOO_PRECISE] * (not fit.grid_suffices)
+        return Result(summary, [convergence, advice], caveats, tables, arrays)
 
     abilities = estimate(frozen, fit.data.frame, progress)
     thresholds = parameters[parameters["parameter"] == "threshold"]

@@ -159,6 +159,7 @@ def test_chains_that_disagree_give_diagnostics_only(fit, truth):
     apart = describe(
         replace(fit, sample=replace(fit.sample, values=values, mixing=mixing(values))), STANDARD
     )
+    assert "There are no scores" in apart.findings[1]
     assert set(apart.tables) == {"convergence", "priors"}
     with pytest.raises(InputError, match="no usable rater model"):
         score(apart.arrays, truth.ratings, STANDARD, rng())
@@ -235,6 +236,16 @@ def test_unconnected_raters_are_named():
     message = r"subset 1: R1 and R2; subset 2: R3 and R4.*severity and ability cannot be told apart"
     with pytest.raises(InputError, match=message):
         calibrate(ratings, Options(), rng())
+
+
+def test_unconnected_raters_are_fitted_on_request_with_a_caveat():
+    ratings = simulate(rng(), 60, raters=2, subscales=1, tasks=1).ratings
+    frame = ratings.frame
+    raters = frame["rater"].astype(str) + np.where(frame["examinee"] < 30, "a", "b")
+    ratings = replace(ratings, frame=frame.assign(rater=raters))
+    found = describe(calibrate(ratings, Options(equal_subsets=True), rng()), Standard())
+    assert found.summary["subsets"] == [["R1a", "R2a"], ["R1b", "R2b"]]
+    assert any("assume that the subsets' examinees are equally able" in c for c in found.caveats)
 
 
 def test_filters_say_whom_they_leave_out():
