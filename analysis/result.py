@@ -1,7 +1,7 @@
 """What every analysis returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ class Result:
     """Headline values, sentences, labelled tables, and the arrays that later analyses need.
 
     A missing value in a table is a statistic that does not exist; the table's `note` says why.
+    `files` are open temporary files, which storing the result closes.
     """
 
     summary: dict[str, Any]
@@ -22,4 +23,4 @@ class Result:
     caveats: list[str]
     tables: dict[str, pd.DataFrame]
     arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
+    files: dict[str, IO[bytes]] = field(default_factory=dict)

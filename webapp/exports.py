@@ -1,5 +1,6 @@
 """Tables as CSV and XLSX, in which users' text stays text."""
 
+import codecs
 import io
 
 import pandas as pd
@@ -13,6 +14,7 @@ CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "pdf": "application/pdf",
+    "zip": "application/zip",
 }
 MOST_XLSX_CELLS = 5_000_000
 
@@ -26,7 +28,8 @@ def _defused(texts: pa.Array) -> pa.Array:
     return pc.if_else(risky, pc.binary_join_element_wise("'", texts, ""), texts)
 
 
-def to_csv(table: pd.DataFrame) -> bytes:
+def to_csv(table: pd.DataFrame, for_excel: bool = False) -> bytes:
+    """Excel reads a CSV file as UTF-8 only after a byte order mark."""
     columns = []
     for _, cells in table.items():
         array = pa.array(cells, from_pandas=True)
@@ -36,6 +39,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
         columns.append(array)
     names = _defused(pa.array(list(table.columns), pa.string())).to_pylist()
     file = io.BytesIO()
+    file.write(codecs.BOM_UTF8 * for_excel)
     pyarrow.csv.write_csv(pa.table(columns, names=names), file)
     return file.getvalue()
 

@@ -89,6 +89,20 @@ class Values(serializers.ListField):
         return super().to_internal_value(data if isinstance(data, list) else [data])
 
 
+class Names(Values):
+    """A list of names, which on the command line has commas between them."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return super().to_internal_value(data.split(",") if isinstance(data, str) else data)
+
+
+def texts(**options: Any) -> Pairs:
+    """A mapping to texts, any of which may be empty."""
+    return Pairs(
+        child=serializers.CharField(allow_blank=True, max_length=2000), default=dict, **options
+    )
+
+
 class Positions(serializers.CharField):
     def to_internal_value(self, data: Any) -> str:
         span = re.fullmatch(
@@ -115,6 +129,16 @@ class Numbers(serializers.ListField):
         return numbers
 
 
+class Cuts(Numbers):
+    """The probability below which a skill is not yet mastered, and above which it likely is."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        cuts = super().to_internal_value(data.replace("|", " ") if isinstance(data, str) else data)
+        if not (1 <= len(cuts) <= 2 and cuts[0] <= cuts[-1] < 1):
+            raise serializers.ValidationError("Give one probability, or two with the lower first.")
+        return [cuts[0], cuts[-1]]
+
+
 class RunOptions(Options):
     """What every kind of run takes."""
 
@@ -124,12 +148,7 @@ class RunOptions(Options):
 class DiagnosisOptions(RunOptions):
     """What every kind that gives mastery probabilities takes."""
 
-    cuts = Numbers(min_length=1, max_length=2, default=lambda: list(USUAL_CUTS))
-
-    def validate_cuts(self, cuts: list[float]) -> list[float]:
-        if not cuts[0] <= cuts[-1] < 1:
-            raise serializers.ValidationError("Give one probability, or two with the lower first.")
-        return [cuts[0], cuts[-1]]
+    cuts = Cuts(default=lambda: list(USUAL_CUTS))
 
 
 class FileOptions(Options):

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import IO
 
-from django.core.files.base import ContentFile
+from django.core.files.base import ContentFile, File
 from django.core.files.storage import Storage, default_storage
 
 
@@ -18,12 +19,18 @@ class Folder:
         return Folder(f"{self.path}/{name}", self.storage)
 
     def read(self, name: str) -> bytes:
-        with self.storage.open(f"{self.path}/{name}") as file:
+        with self.open(name) as file:
             return bytes(file.read())
 
-    def write(self, files: Mapping[str, bytes]) -> None:
+    def open(self, name: str) -> IO[bytes]:
+        return self.storage.open(f"{self.path}/{name}")
+
+    def write(self, files: Mapping[str, bytes | IO[bytes]]) -> None:
         for name, content in files.items():
-            self.storage.save(f"{self.path}/{name}", ContentFile(content))
+            with (
+                ContentFile(content) if isinstance(content, bytes) else File(content, name) as file
+            ):
+                self.storage.save(f"{self.path}/{name}", file)
 
     def delete(self) -> None:
         try:

@@ -7,9 +7,20 @@ from rest_framework.routers import SimpleRouter
 from webapp.api.data import AdministrationViewSet, UploadViewSet
 from webapp.api.forms import FormViewSet
 from webapp.api.qmatrices import ExpertViewSet
+from webapp.api.reports import ReportSettingsViewSet
 from webapp.api.runs import RunViewSet
 from webapp.services.accounts import setup_token
-from webapp.views import accounts, administrations, experts, forms, items, qmatrix, runs, uploads
+from webapp.views import (
+    accounts,
+    administrations,
+    experts,
+    forms,
+    items,
+    qmatrix,
+    reports,
+    runs,
+    uploads,
+)
 
 _router = SimpleRouter()
 _router.register("forms", FormViewSet, "api-form")
@@ -28,6 +39,14 @@ _api = [
         name="api-coding",
     ),
     path("coding/<slug:token>/read/", ExpertViewSet.as_view({"post": "read"})),
+    path(
+        "forms/<uuid:pk>/reports/",
+        ReportSettingsViewSet.as_view(dict.fromkeys(("get", "patch"), "options_of")),
+    ),
+    path(
+        "forms/<uuid:pk>/logo/",
+        ReportSettingsViewSet.as_view(dict.fromkeys(("post", "delete"), "logo")),
+    ),
     *_router.urls,
 ]
 _sign_in = LoginView.as_view(
@@ -67,12 +86,18 @@ urlpatterns = [
     path("uploads/<uuid:pk>/remove/", uploads.remove, name="upload-remove"),
     path("administrations/<uuid:pk>/", administrations.detail, name="administration"),
     path("administrations/<uuid:pk>/start/<slug:kind>/", runs.start, name="start"),
+    path("administrations/<uuid:pk>/diagnose/", runs.diagnose, name="diagnose"),
+    path("runs/<uuid:pk>/operational/", runs.mark_operational, name="run-operational"),
     path("runs/<uuid:pk>/", runs.detail, name="run"),
     path("runs/<uuid:pk>/progress/", runs.progress, name="run-progress"),
     path("runs/<uuid:pk>/cancel/", runs.cancel, name="run-cancel"),
     path("runs/<uuid:pk>/again/", runs.again, name="run-again"),
     path("runs/<uuid:pk>/accept/", runs.accept, name="run-accept"),
     path("runs/<uuid:pk>/correct/", items.correct, name="run-correct"),
+    path("runs/<uuid:pk>/start/reports/", reports.editor, name="run-reports"),
+    path("runs/<uuid:pk>/start/reports/preview/", reports.preview, name="run-report-preview"),
+    path("runs/<uuid:pk>/report.pdf", runs.report, name="run-report-by-id"),
+    path("forms/<uuid:pk>/wording.<slug:extension>", reports.wording_file, name="wording-download"),
     path("runs/<uuid:pk>/start/<slug:kind>/", runs.follow_up, name="run-follow-up"),
     path("runs/<uuid:pk>/tables/<slug:name>.<slug:extension>", runs.table, name="run-table"),
     path("runs/<uuid:pk>/files/<str:name>", runs.file, name="run-file"),

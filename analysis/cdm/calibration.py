@@ -59,7 +59,8 @@ class Calibration:
     @property
     def parameters(self) -> int:
         structural = len(self.setup.groups) * self.structure.parameter_count
-        return int(self.items.parameter_counts.sum()) + structural
+        estimated = np.isnan(self.items.held[self.items.edges[:-1]])
+        return int(self.items.parameter_counts[estimated].sum()) + structural
 
 
 def calibrate(
@@ -82,7 +83,9 @@ def calibrate(
     searched, diagnosed = (0.4, 0.45) if small else (0.85, 1)
     found = estimate(model, options.starts, rng, within(report, 0, searched))
     solution = (found.success, found.proportions)
-    diagnoses, information = diagnose(model, *solution, within(report, searched, diagnosed))
+    diagnoses, information = diagnose(
+        model, *solution, within(report, searched, diagnosed), options.joint_errors
+    )
     estimates = item_estimates(
         model.items,
         found.success,

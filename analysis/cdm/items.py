@@ -62,6 +62,8 @@ class Items:
         trace = np.where(additive, _TRACE_NEWTON, _TRACE_CLOSED_FORM)
         answers = weight[self.item_of] * self.reachable + trace[self.item_of]
         self.pseudo_counts = answers * np.stack([1 - mean, mean])
+        self.held = np.full(self.edges[-1], np.nan)
+        """The success probabilities that are fixed, as an anchor item's; NaN for the others."""
         self._flow = np.zeros((cells.max(), bits.max() + 4))
         self._system = np.zeros((bits.max() + 3,) * 2)
 
@@ -100,7 +102,7 @@ class Items:
     def nearest(self, success: Floats, weights: Floats, effects: Floats) -> Floats:
         """The probabilities nearest to `success` that obey the rules: an M-step on them as data."""
         if not (self.monotone or len(self._additive)):
-            return success
+            return self._with_held(success)
         return self.maximise(np.array([weights * (1 - success), weights * success]), effects)
 
     def maximise(self, pooled: Floats, effects: Floats) -> Floats:
@@ -112,4 +114,8 @@ class Items:
             kernels.fit_main_effects(
                 self._additive, pooled, self.monotone, effects, success, self._system
             )
-        return np.minimum(np.maximum(success, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY)
+        success = np.minimum(np.maximum(success, SMALLEST_PROBABILITY), 1 - SMALLEST_PROBABILITY)
+        return self._with_held(success)
+
+    def _with_held(self, success: Floats) -> Floats:
+        return np.where(np.isnan(self.held), success, self.held)

@@ -10,6 +10,7 @@ import pandas as pd
 from analysis.cdm.selection import Selection
 from analysis.inference import wilson
 from analysis.result import EXAMINEE
+from analysis.totals import total_scores
 from analysis.types import Flags, Floats, Integers
 
 Cuts = Sequence[float]
@@ -18,6 +19,9 @@ Cuts = Sequence[float]
 USUAL_CUTS = (0.4, 0.6)
 WEAK_GAP = 0.30
 LOW_ACCURACY, FEWEST_RIGHT_TO_REPORT = 0.80, 0.70
+FEWEST_ITEMS_TO_REPORT = 2
+"""With one item, the model cannot tell mastery from the answer, and overstates its accuracy."""
+
 STATUSES = ("likely mastered", "not sure", "not yet", "not assessed")
 
 
@@ -30,8 +34,8 @@ class Diagnoses:
     best_probability: Floats
 
 
-def status_of(mastery: Floats, cuts: Cuts) -> Integers:
-    """Indices into STATUSES."""
+def status_of(mastery: Floats, cuts: Cuts | Floats) -> Integers:
+    """Indices into STATUSES. The cuts may be a pair of arrays, with a value per skill."""
     return np.select([mastery > cuts[1], mastery >= cuts[0], mastery < cuts[0]], [0, 1, 2], 3)
 
 
@@ -74,8 +78,7 @@ def examinee_tables(
     probability[data.rows] = diagnoses.best_probability
     profiles = pd.DataFrame(
         {
-            "total": responses.totals(),
-            "possible": np.where(responses.assessed, responses.possible(), np.nan),
+            **total_scores(responses),
             "profile": class_labels(digits),
             "profile_probability": np.where((answered > 0).all(axis=1), probability, np.nan),
             "note": pd.Categorical.from_codes(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.cdm.estimation import Likelihood, Sample, correlated_proportions
 from analysis.cdm.items import Items
+from analysis.cdm.linking import Link
 from analysis.cdm.qmatrix import QMatrix
 from analysis.cdm.rules import RULES, Rule
 from analysis.cdm.selection import Selection, select
@@ -29,6 +30,8 @@ class Options:
 
     `rules` gives some items another rule than `model`. `hierarchy` lists pairs of skills, the
     earlier one first. `groups` and `weights` have a value per examinee of the responses.
+    `link` fixes some items at an earlier calibration's estimates. With `joint_errors` the items'
+    standard errors allow for the class shares being estimated too.
     """
 
     model: str = "gdina"
@@ -40,6 +43,8 @@ class Options:
     hierarchy: Sequence[Sequence[str]] = ()
     groups: NDArray[Any] | None = None
     weights: Floats | None = None
+    link: Link | None = None
+    joint_errors: bool = False
 
     @property
     def label(self) -> str:
@@ -124,6 +129,8 @@ def specify(
         options.monotone,
         weak * PRIOR_ANSWERS,
     )
+    if options.link:
+        options.link.hold(data, items)
     # A small group gets the prior on its classes even in a large sample.
     steadied = weak | ((options.prior == "auto") & (np.bincount(sample.groups) < SMALL_SAMPLE))
     class_prior = np.outer(steadied * PRIOR_EXAMINEES, correlated_proportions(structure.classes))

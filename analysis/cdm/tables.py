@@ -10,6 +10,7 @@ from analysis.cdm.calibration import Calibration
 from analysis.cdm.findings import caveats, findings, prior_dominates
 from analysis.cdm.frozen import Steps
 from analysis.cdm.items import PRIOR_GUESS, PRIOR_SLIP
+from analysis.cdm.linking import own_scale
 from analysis.cdm.mastery import (
     USUAL_CUTS,
     WEAK_GAP,
@@ -70,8 +71,12 @@ def describe(fit: Calibration, cuts: Cuts = USUAL_CUTS) -> Result:
         "draws": fit.draws,
         "rules": np.array([list(RULES)[list(RULES.values()).index(r)] for r in fit.items.rules]),
     } | Steps.to_arrays(fit.data)
-    summary = _summary(fit) | {"cuts": list(cuts)}
-    return Result(summary, findings(fit, tables), caveats(fit, tables), tables, arrays)
+    summary = _summary(fit) | {"cuts": list(cuts)} | own_scale(found.success, fit.data)
+    sentences, notes = findings(fit, tables), caveats(fit, tables)
+    if link := fit.options.link:
+        summary |= link.scale_of(fit.data, fit.items)
+        sentences.append(link.sentence(summary, fit.data))
+    return Result(summary, sentences, notes, tables, arrays)
 
 
 def _summary(fit: Calibration) -> dict[str, Any]:
@@ -109,11 +114,17 @@ def _item_parameters(fit: Calibration) -> tuple[pd.DataFrame, pd.DataFrame]:
         missing = f"not computed for more than {MOST_CELLS:,} success probabilities"
     reasons = np.select(
         [
+            np.isfinite(fit.items.held),
             (found.cell_examinees < 0.5) & (not fit.items.prior_answers),
             np.minimum(found.success, 1 - found.success) < _BOUNDARY,
             np.isnan(estimates.success_errors),
         ],
-        ["hardly anyone has this mix of skills", "the estimate is at 0 or 1", missing],
+        [
+            "it is fixed as an anchor",
+            "hardly anyone has this mix of skills",
+            "the estimate is at 0 or 1",
+            missing,
+        ],
         "",
     )
     notes = [reason and f"no standard error: {reason}" for reason in reasons.tolist()]
@@ -137,6 +148,7 @@ def _item_parameters(fit: Calibration) -> tuple[pd.DataFrame, pd.DataFrame]:
         for term, subset in enumerate(rule.subsets(len(own))):
             error = estimates.effect_errors[item][term]
             note = f"no standard error: {missing}" if np.isnan(error) else ""
+            note = notes[first] if np.isfinite(fit.items.held[first]) else note
             value = estimates.effects[item][term]
             if not fit.items.main_effects_only(item):
                 # Such an effect is a contrast of its own cell and those below it.

@@ -73,6 +73,7 @@ def skill_classification(
     table = pd.DataFrame(
         {
             "skill": fitted.setup.data.qmatrix.skills,
+            "items": fitted.setup.data.qmatrix.entries[fitted.first_steps].sum(axis=0),
             "accuracy": weights @ np.where(assigned, mastery, 1 - mastery),
             "consistency": [_consistency(np.array([own, everyone - own])) for own in masters],
             "decided_at_cuts": decided,

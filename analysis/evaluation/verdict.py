@@ -6,7 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.cdm.mastery import FEWEST_RIGHT_TO_REPORT, LOW_ACCURACY, WEAK_GAP
+from analysis.cdm.mastery import (
+    FEWEST_ITEMS_TO_REPORT,
+    FEWEST_RIGHT_TO_REPORT,
+    LOW_ACCURACY,
+    WEAK_GAP,
+)
 from analysis.types import counted, listed
 
 GOOD_SRMSR, FAIR_SRMSR, GOOD_RMSEA2, FAIR_RMSEA2 = 0.05, 0.08, 0.045, 0.08
@@ -31,6 +36,7 @@ def overall(summary: dict[str, Any], pairs: pd.DataFrame) -> dict[str, Any]:
 def judge_skills(skills: pd.DataFrame, fit: str) -> np.ndarray:
     """The statistics assume the model, so under a poor fit no skill is simply reportable."""
     vague = (skills["accuracy"] < FEWEST_RIGHT_TO_REPORT) | skills["reliability"].isna()
+    vague |= skills["items"] < FEWEST_ITEMS_TO_REPORT
     shaky = (skills["accuracy"] < LOW_ACCURACY) | (skills["reliability"] < LOW_RELIABILITY)
     return np.select(
         [vague, shaky | (fit == "poor")], ["do not report", "report with care"], "report"

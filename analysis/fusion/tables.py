@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.cdm.findings import data_caveats, mastery_finding, percent
+from analysis.cdm.linking import own_scale
 from analysis.cdm.mastery import (
     WEAK_GAP,
     Cuts,
@@ -68,6 +69,7 @@ def describe(
     mastered = (fit.diagnoses.mastery > 0.5).sum(axis=1)
     pairs = tables["pair_fit"][tables["pair_fit"]["note"] == ""]
     summary |= {
+        **own_scale(fit.thinned, data),
         "cuts": list(cuts),
         "weak_gap": WEAK_GAP,
         "polyserial": polyserial(data.responses.totals()[data.rows], mastered),

@@ -17,7 +17,7 @@ from analysis.result import Result
 from analysis.types import Flags, Floats, InputError, Progress, counted, listed, no_progress
 
 _MOST_ROUNDS, _MOST_SCORES, _CURVE_BANDS = 10, 21, 8
-_LEAST_ANCHOR_SHARE = 0.4
+_LEAST_ANCHOR_SHARE = 0.25
 _NUMBERS = [
     "mh_chi_square", "mh_p_value", "mh_odds_ratio", "delta", "delta_se",
     "logistic_uniform_chi_square", "logistic_uniform_p_value", "logistic_uniform_r2",
@@ -50,8 +50,8 @@ class _Pair:
         texts = dict.fromkeys(("direction", "ets_class", "effect_size", "note"), "")
         return (
             table.assign(flagged=table["flagged"].eq(True))
+            .astype(dict.fromkeys(texts, "str"))
             .fillna(texts)
-            .astype(dict.fromkeys(texts, str))
         )
 
     def _test(self, column: int, total: Floats) -> dict[str, Any]:
@@ -221,6 +221,14 @@ def _findings(summary: Mapping[str, Any], pairs: pd.DataFrame) -> list[str]:
                 f"{str(direction).capitalize()} for {group}:"
                 f" {listed(rows['item'] + ' (' + sizes + ')', 12)}."
             )
+    if "wald_p_holm" in pairs and len(
+        odd := pairs["item"][pairs["flagged"] & (pairs["wald_p_holm"] >= LEVEL)]
+    ):
+        sentences.append(
+            "Among examinees with the same skills, the Wald test finds no clear difference on"
+            f" {listed(odd.unique(), 12)}. There the groups may differ on a skill, and the item be"
+            " fair."
+        )
     if summary["flagged"]:
         sentences.append(
             "A flag is a reason to read the item, not proof of bias. Drop or rewrite it if the"

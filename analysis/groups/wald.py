@@ -12,9 +12,9 @@ from analysis.cdm.qmatrix import QMatrix
 from analysis.cdm.rules import pattern_label
 from analysis.evaluation.items import pseudo_inverse
 from analysis.groups.grouping import Grouping
-from analysis.names import absent, fold
+from analysis.names import fold
 from analysis.responses import NOT_ADMINISTERED, Responses
-from analysis.types import InputError, Integers, Progress, listed
+from analysis.types import InputError, Integers, Progress
 
 _TESTS = ["item", "group", "wald_chi_square", "wald_df", "wald_p_value", "wald_note"]
 
@@ -49,8 +49,6 @@ def wald_tests(
 
     Each group has its own class shares, and its own parameters for every item but the anchors.
     """
-    if unknown := absent(anchors, responses.items):
-        raise InputError(f"The anchors name {listed(unknown)}, which is not an item.")
     full, codes = qmatrix.for_responses(responses), groups.codes[groups.codes >= 0]
     shared, scored = set(map(fold, anchors)), np.flatnonzero(~responses.pretest).tolist()
     sources = [
@@ -63,7 +61,7 @@ def wald_tests(
     fit = calibrate(
         _split(responses, codes, sources, names),
         QMatrix(names, full.skills, entries),
-        replace(options, groups=codes),
+        replace(options, groups=codes, joint_errors=True),
         rng,
         progress,
     )

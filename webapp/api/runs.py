@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -14,7 +14,7 @@ from analysis.types import InputError
 from webapp import downloads
 from webapp.models import Administration, Form, Run, visible
 from webapp.options import AcceptOptions, Options
-from webapp.services import runs
+from webapp.services import diagnosis, operational, runs
 from webapp.views.base import fetch
 
 
@@ -23,7 +23,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
         model = Run
         fields = [
             "id", "form", "kind", "options", "parents", "state", "progress", "step", "error",
-            "summary", "created", "ended",
+            "summary", "operational", "created", "ended",
         ]  # fmt: skip
 
 
@@ -78,15 +78,19 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     def create(self, request: Request) -> Response:
         """The run; with `per`, a list of one run per group under `runs`."""
         given = NewRun.clean(request.data)
-        if sum(bool(given[name]) for name in ("form", "administration", "parents")) != 1:
+        parents = [fetch(Run, request, pk) for pk in given["parents"]]
+        on = parents.pop() if given["administration"] and len(parents) == 1 else None
+        if sum(map(bool, (given["form"], given["administration"], parents))) != 1:
             raise InputError("Give one of form, administration and parents to start from.")
-        source: Form | Administration | list[Run] = [
-            fetch(Run, request, pk) for pk in given["parents"]
-        ]
+        source: Form | Administration | list[Run] = parents
         if given["form"]:
             source = fetch(Form, request, given["form"])
         elif given["administration"]:
             source = fetch(Administration, request, given["administration"])
+        if given["kind"] == "diagnose" and isinstance(source, Administration):
+            return Response(
+                _details(diagnosis.diagnose(source, request.user, given["options"])), 201
+            )
         who = {"where": given["where"], "per": given["per"]}
         if given["kind"] == "comparison" and isinstance(source, Administration):
             run = runs.compare(
@@ -95,13 +99,21 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
             return Response(_details(run), 201)
         details = [
             _details(run)
-            for run in runs.submit(given["kind"], source, given["options"], request.user, who)
+            for run in runs.submit(
+                given["kind"], source, given["options"], request.user, who, on=on
+            )
         ]
         return Response({"runs": details} if given["per"] else details[0], 201)
 
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         runs.cancel(self.get_object())
+        return Response(_details(self.get_object()))
+
+    @action(detail=True, methods=["post", "delete"], url_path="operational")
+    def mark_operational(self, request: Request, pk: str) -> Response:
+        """POST makes this the fit on which the form's new administrations are scored."""
+        operational.mark(self.get_object(), request.method == "POST")
         return Response(_details(self.get_object()))
 
     @action(detail=True, methods=["post"])
@@ -117,8 +129,8 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         )
         return downloads.table_file(rows, name, extension, for_excel=False)
 
-    def file(self, request: Request, pk: str, name: str) -> HttpResponse:
-        return downloads.run_file(self.get_object(), name)
+    def file(self, request: Request, pk: str, name: str) -> StreamingHttpResponse:
+        return downloads.run_file(self.get_object(), name, request.query_params.get("member", ""))
 
     def report(self, request: Request, pk: str) -> HttpResponse:
         return downloads.learner_report(self.get_object(), request.query_params.get("id", ""))

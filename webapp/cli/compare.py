@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from analysis.types import InputError
 from webapp.cli import files as input_files
 from webapp.cli.folder import DATA, check_target, write_run
@@ -59,9 +57,7 @@ def calibrate_all(
             target = out / "calibrations" / f"{place + 1}-{options['model']}"
             check_target(target, kind, [])
             try:
-                result = kind.compute(
-                    shared, options, np.random.default_rng(options["seed"]), terminal_progress()
-                )
+                result = kind.run(shared, options, terminal_progress())[0]
             except InputError as error:
                 failed.append((options, snapshot, str(error)))
             else:

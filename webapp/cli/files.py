@@ -17,10 +17,12 @@ from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_bytes
 from webapp.imports.qmatrix import match_items, read_qmatrix
 from webapp.imports.responses import Preview, read_responses
-from webapp.imports.skills import read_skill_descriptions
+from webapp.imports.skills import read_skill_texts
+from webapp.imports.wording import read_logo, read_wording
 from webapp.runs.snapshot import Snapshot
 
-ROLES = ("responses", "qmatrix", "items", "examinees", "skills", "codings")
+ROLES = ("responses", "qmatrix", "items", "examinees", "skills", "codings", "wording", "logo")
+FOR_REPORTS = ("skills", "wording", "logo")
 _REPEATABLE = ("responses", "examinees", "codings")
 
 Files = Mapping[str, Sequence[Path]]
@@ -37,7 +39,7 @@ def by_role(inputs: Sequence[tuple[str, str]], needed: Sequence[str]) -> Files:
             raise InputError(f"This run needs --input {role}=FILE.")
         if len(paths) > 1 and role not in _REPEATABLE:
             raise InputError(f"Give only one file for {role}.")
-        if paths and not needed and role != "skills":
+        if paths and not needed and role not in FOR_REPORTS:
             raise InputError(f"This run takes its {role} from the earlier run.")
     return files
 
@@ -47,13 +49,39 @@ def _content(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def descriptions(files: Files, choices: Choices) -> dict[str, str]:
+def with_skill_texts(snapshot: Snapshot, files: Files, choices: Choices) -> Snapshot:
+    """The snapshot with the descriptions and advice of the skill table, if there is one."""
     for path in files["skills"]:
         with about_file(path.name):
-            return read_skill_descriptions(
-                _content(path), Choices(encoding=choices.encoding), Receipt()
-            )
+            texts = read_skill_texts(_content(path), Choices(encoding=choices.encoding), Receipt())
+        skills = (
+            {fold(skill): skill for skill in snapshot.qmatrix.skills} if snapshot.qmatrix else {}
+        )
+        descriptions, advice = (
+            {skills[fold(name)]: text for name, text in own.items() if fold(name) in skills}
+            for own in texts
+        )
+        return replace(
+            snapshot,
+            descriptions=snapshot.descriptions | descriptions,
+            advice=snapshot.advice | advice,
+        )
+    return snapshot
+
+
+def wording(files: Files) -> dict[str, Any]:
+    """The option that a table of wording sets."""
+    for path in files["wording"]:
+        with about_file(path.name):
+            return {"wording": read_wording(_content(path), Choices())}
     return {}
+
+
+def logo(files: Files) -> str:
+    for path in files["logo"]:
+        with about_file(path.name):
+            return read_logo(_content(path))
+    return ""
 
 
 def read_qmatrices(files: Files, grid: Mapping[str, Any]) -> Snapshot:
@@ -83,10 +111,17 @@ def read_qmatrices(files: Files, grid: Mapping[str, Any]) -> Snapshot:
 
 
 def read_files(
-    files: Files, choices: Choices, grid: Mapping[str, Any], data_folder: str
+    files: Files,
+    choices: Choices,
+    grid: Mapping[str, Any],
+    data_folder: str,
+    known: Sequence[ItemKey] = (),
 ) -> tuple[Dataset, Snapshot, list[Receipt]]:
-    """`choices` are for the responses. The item table, or else the Q-matrix, orders the items."""
-    table: list[ItemKey] = []
+    """`choices` are for the responses. The item table, or else the Q-matrix, orders the items.
+
+    `known` is an earlier fit's key, which stands in for an item table.
+    """
+    table = list(known)
     others = {path: Receipt(path.name) for path in (*files["items"], *files["qmatrix"])}
     for path in files["items"]:
         with about_file(path.name):
@@ -127,11 +162,12 @@ def read_files(
         headed &= preview.has_header
     data, receipts = combine(parts), [part.receipt for part in parts]
 
+    place_of_table = files["items"][0].name if files["items"] else "the earlier fit"
     if spare := absent((key.item for key in table), data.items):
         if unkeyed := absent(data.items, by_name):
-            raise mismatch(unkeyed, "the responses", spare, files["items"][0].name)
+            raise mismatch(unkeyed, "the responses", spare, place_of_table)
         receipts[-1].notices.append(
-            f"In the item table but in no file of responses: {listed(spare, 20)}."
+            f"In {place_of_table} but in no file of responses: {listed(spare, 20)}."
         )
     if not absent(data.items, order):
         place = {fold(item): number for number, item in enumerate(order)}
@@ -159,6 +195,7 @@ def read_files(
             qmatrix,
             qmatrix_name="".join(path.name for path in files["qmatrix"]),
             title="Diagnostic test",
+            receipt=[line for receipt in receipts for line in receipt.lines(notices=False)],
         ),
         receipts,
     )

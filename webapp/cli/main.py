@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "kind",
         metavar="KIND",
-        help="such as item-analysis, calibration or reports",
+        help="such as diagnose, item-analysis, calibration or reports",
     )
     run.add_argument(
         "--from",
@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         type=_pair,
         action="append",
         default=[],
-        help="roles: responses, qmatrix, items, examinees, skills, codings",
+        help="roles: responses, qmatrix, items, examinees, skills, codings, wording, logo",
     )
     run.add_argument(
         "--set",

@@ -4,14 +4,12 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from django.conf import settings
 
-from analysis.names import fold
 from analysis.result import Result
 from analysis.types import InputError
 
@@ -20,6 +18,7 @@ if not settings.configured:
 
 from webapp.cli import files as input_files
 from webapp.cli.compare import calibrate_all
+from webapp.cli.diagnose import diagnose
 from webapp.cli.folder import DATA, check_target, open_run, write_run
 from webapp.cli.terminal import as_flags, share_out, terminal_progress
 from webapp.imports.choices import AmbiguityError, Choices, Receipt
@@ -47,7 +46,9 @@ def run(
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")
     try:
-        if kind_name == "comparison" and not parent_paths:
+        if kind_name == "diagnose":
+            diagnose(_run, parent_paths, inputs, given, out)
+        elif kind_name == "comparison" and not parent_paths:
             parent_paths, failed = calibrate_all(inputs, given, out)
             _run(kind_name, parent_paths, [], [], out, failed)
         else:
@@ -89,30 +90,39 @@ def _run(
         given_options = earlier_options | given_options
     else:
         kind.check_parents([parent.kind for parent in parents])
-    options = kind.options.clean(given_options)
-    files, choices = input_files.by_role(inputs, () if parents else kind.roles), Choices(**reading)
+    reads_files = bool(kind.roles) and not revised
+    if not (reads_files or kind.several_parents) and parents[0].kind == "comparison":
+        raise InputError("Start from one of the comparison's calibrations.")
+    files, choices = input_files.by_role(inputs, kind.roles * reads_files), Choices(**reading)
+    options = kind.options.clean(given_options | input_files.wording(files))
     if not revised and (who["where"] or who["per"]):
         kind.check_filter()
     check_target(out, kind, parent_paths)
     receipts: list[Receipt] = []
-    rng = partial(np.random.default_rng, options["seed"])
-    if not parents and "responses" not in kind.roles:
+    if reads_files and "responses" not in kind.roles:
         snapshot = input_files.read_qmatrices(files, grid)
-        result = kind.compute(Inputs(snapshot), options, rng(), terminal_progress())
+        result = kind.run(Inputs(snapshot), options, terminal_progress())[0]
         _show(result, write_run(out, kind_name, options, snapshot, None, result, []), out)
         return
-    if parents:
-        load = cache(lambda: load_dataset(parents[0].data_folder))
-        snapshot = replace(parents[0].snapshot, qmatrix=revised or parents[0].snapshot.qmatrix)
-    else:
-        data, snapshot, receipts = input_files.read_files(files, choices, grid, DATA)
+    if reads_files:
+        known = parents[0].snapshot.keys if kind_name == "scoring" else []
+        data, snapshot, receipts = input_files.read_files(files, choices, grid, DATA, known)
         load = cache(lambda: data)
+        if known:
+            snapshot = replace(
+                snapshot, title=parents[0].snapshot.title, qmatrix=parents[0].snapshot.qmatrix
+            )
+    else:
+        load = cache(lambda: load_dataset(parents[0].data_folder))
+        qmatrix = revised or next(filter(None, (run.snapshot.qmatrix for run in parents)), None)
+        snapshot = replace(parents[0].snapshot, qmatrix=qmatrix)
     for receipt in receipts:
         print(*receipt.lines(), sep="\n  ")
-    texts = {fold(skill): text for skill, text in input_files.descriptions(files, choices).items()}
-    skills = snapshot.qmatrix.skills if snapshot.qmatrix else []
-    described = {skill: texts[fold(skill)] for skill in skills if fold(skill) in texts}
-    snapshot = replace(snapshot, descriptions=snapshot.descriptions | described, **labels)
+    snapshot = replace(
+        input_files.with_skill_texts(snapshot, files, choices),
+        logo=input_files.logo(files),
+        **labels,
+    )
 
     failures = []
     for place, each in enumerate(snapshot.split(load().roster, **who)):
@@ -123,8 +133,8 @@ def _run(
             check_target(target, kind, parent_paths)
             print(f"\n{each.filter_text}:")
         try:
-            result = kind.compute(
-                Inputs(each, load, parents, failed), options, rng(), terminal_progress()
+            result, each = kind.run(
+                Inputs(each, load, parents, failed), options, terminal_progress()
             )
         except InputError as error:
             if not who["per"] or isinstance(error, KeyNeededError):

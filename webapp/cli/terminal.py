@@ -10,6 +10,8 @@ from webapp.options import (
     Options,
 )
 
+_IN_PARTS = ("roles", "missing_codes", "where", "merge", "hypotheses", "skill_cuts")
+
 
 def share_out(
     given: Sequence[tuple[str, str]], takers: Sequence[type[Options]]
@@ -17,7 +19,7 @@ def share_out(
     """Each serializer's own options. A mapping may be given in several parts."""
     merged: dict[str, str] = {}
     for name, value in given:
-        several = name in ("roles", "missing_codes", "where") and name in merged
+        several = name in _IN_PARTS and name in merged
         merged[name] = f"{merged[name]},{value}" if several else value
     fields = [taker.names() for taker in takers]
     names = [name for own in fields for name in own]

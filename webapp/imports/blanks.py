@@ -14,11 +14,14 @@ _FEWEST_IN_BOOKLET, _SMALLEST_BOOKLET_SHARE = 5, 0.004
 _MOST_GROUPS = 500
 
 
-def classify_blanks(status: Integers, roster: pd.DataFrame, rule: str) -> None:
+def classify_blanks(
+    status: Integers, roster: pd.DataFrame, rule: str, booklets: list[Flags] | None = None
+) -> None:
     """Replace BLANK in `status`, (examinees, items in the form's order).
 
     Blanks that a booklet or a group shares are not administered. Of a run of blanks at the end,
-    the first is omitted and the rest are not reached. All others are omitted.
+    the first is omitted and the rest are not reached. All others are omitted. `booklets`, when
+    given, are the only sets of items that count as not administered.
     """
     blank = status == BLANK
     if not blank.any():
@@ -32,7 +35,10 @@ def classify_blanks(status: Integers, roster: pd.DataFrame, rule: str) -> None:
     rows = np.flatnonzero(present)
     unseen = np.zeros(status.shape, bool)
     empty = blank[rows] | (status[rows] == NOT_ADMINISTERED)
-    unseen[rows] = _booklet_blanks(empty) | _group_blanks(empty, roster.iloc[rows])
+    if booklets is None:
+        unseen[rows] = _booklet_blanks(empty) | _group_blanks(empty, roster.iloc[rows])
+    for booklet in sorted(booklets or [], key=np.count_nonzero):
+        unseen[rows[empty[:, booklet].all(axis=1)]] = booklet
     status[blank & unseen] = NOT_ADMINISTERED
     blank &= ~unseen
 

@@ -140,7 +140,8 @@ class Receipt:
         if names:
             self.left_out.append([f"column{'s' * (len(names) > 1)} {listed(names, 200)}", reason])
 
-    def lines(self) -> list[str]:
+    def lines(self, notices: bool = True) -> list[str]:
+        """Only the notices can name an examinee."""
         sizes = [
             counted(n, noun)
             for n, noun in ((self.examinees, "examinee"), (self.items, "item"))
@@ -155,7 +156,7 @@ class Receipt:
         if self.blanks:
             counts = ", ".join(f"{count:,} {name}" for name, count in self.blanks.items())
             lines.append(f"Blanks: {counts}.")
-        return lines + self.notices
+        return lines + self.notices * notices
 
 
 def _ranges(rows: Sequence[int]) -> str:

@@ -31,6 +31,8 @@ _VERDICTS = {
     "\u2718": 0.0,
 }
 
+Booklets = Sequence[Sequence[str]] | None
+
 
 class KeyNeededError(InputError):
     """Some answers are options or codes, and nothing says what they earn."""
@@ -93,14 +95,21 @@ def _items(data: Dataset, keys: Sequence[ItemKey]) -> list[_Item]:
     return [_Item(data, row_of.get(fold(key.item)), key) for key in keys]
 
 
-def _statuses(data: Dataset, items: list[_Item], blank: str) -> Integers:
+def _statuses(data: Dataset, items: list[_Item], blank: str, booklets: Booklets = None) -> Integers:
     status = np.ascontiguousarray(np.array([item.status[item.codes] for item in items]).T)
-    classify_blanks(status, data.roster, blank)
+    names = [item.key.item for item in items]
+    known = None if booklets is None else [np.isin(names, booklet) for booklet in booklets]
+    classify_blanks(status, data.roster, blank, known)
     return status
 
 
-def score(data: Dataset, keys: Sequence[ItemKey], blank: str = "auto") -> Responses:
-    """Score every item that is not dropped. `keys` is in the form's order."""
+def score(
+    data: Dataset, keys: Sequence[ItemKey], blank: str = "auto", booklets: Booklets = None
+) -> Responses:
+    """Score every item that is not dropped. `keys` is in the form's order.
+
+    With an earlier fit's `booklets`, nobody's responses depend on who else is in the data.
+    """
     everything = _items(data, keys)
     kept = [place for place, item in enumerate(everything) if item.key.use != "dropped"]
     items = [everything[place] for place in kept]
@@ -109,6 +118,9 @@ def score(data: Dataset, keys: Sequence[ItemKey], blank: str = "auto") -> Respon
     _check_unkeyed([item for item in items if not item.credit])
     keyed = [item for item in items if item.credit]
     scored_files = _scored_files(keyed, int(data.source.max()) + 1)
+    if booklets is not None and keyed:
+        # One examinee who chose option 1 throughout is not a file of scores.
+        scored_files &= ~np.all([item.only(item.values != 0) for item in keyed], axis=0)
     _check_notation(keyed, scored_files, data)
 
     scores = np.empty((len(items), len(data.roster)), np.float32)
@@ -120,7 +132,7 @@ def score(data: Dataset, keys: Sequence[ItemKey], blank: str = "auto") -> Respon
         tops.append(top)
         if (chosen := item.present & ~as_points[:, None]).any():
             options[item.key.item] = _options(item, chosen)
-    status = _statuses(data, everything, blank)
+    status = _statuses(data, everything, blank, booklets)
     return Responses(
         examinees=np.arange(len(data.roster)),
         items=[item.key.item for item in items],

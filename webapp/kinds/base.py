@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from webapp.imports.dataset import Dataset
 from webapp.imports.values import number
 from webapp.options import RunOptions
 from webapp.runs.snapshot import NO_VALUE, Snapshot, find_variable, groups
-from webapp.runs.stored import Stored
+from webapp.runs.stored import Stored, load_dataset
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ class Inputs:
     parents: Sequence[Stored] = ()
     failed: Sequence[tuple[dict[str, Any], Snapshot, str]] = ()
 
+    @classmethod
+    def of(cls, run: Stored) -> "Inputs":
+        """What an earlier run read."""
+        return cls(run.snapshot, partial(load_dataset, run.data_folder))
+
     @cached_property
     def data(self) -> Dataset:
         assert self.load is not None
@@ -46,6 +51,11 @@ class Inputs:
         """A variable's text, for the examinees of `responses`."""
         roster = self.data.roster
         return groups(roster, find_variable(roster, name)).to_numpy(str)[self.responses.examinees]
+
+    def texts(self, name: str) -> "pd.Series[str]":
+        """The same as a named series, in which no value is an empty text."""
+        roster = self.data.roster
+        return roster[find_variable(roster, name)].iloc[self.responses.examinees]
 
     def numbers(self, name: str, positive: bool = False) -> Floats:
         """A variable as numbers, NaN where it is empty. With `positive`, none may be."""
@@ -108,8 +118,9 @@ def with_entries(run: Stored, cells: pd.DataFrame, values: Iterable[int]) -> QMa
 class Kind:
     """`roles` are the inputs that it needs, and `parents` the kinds of run that it can start from.
 
-    `tables` has a caption for each table that it can give, and `choices` what its page of
-    options lists.
+    A kind with both reads new responses beside an earlier run. `tables` has a caption for each
+    table that it can give. `choices` and `start_context` fill its page of options. `prepare`
+    completes the snapshot on the worker, and `score` scores new responses on a run of this kind.
     """
 
     title: Callable[[Mapping[str, Any]], str]
@@ -118,15 +129,29 @@ class Kind:
     sections: dict[str, Section]
     tables: dict[str, str] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)
+    start_context: Callable[[Inputs, Mapping[str, Any]], dict[str, Any]] = lambda _i, _v: {}
     revise: Revision | None = None
+    prepare: Callable[[Inputs], Snapshot] = lambda inputs: inputs.snapshot
+    score: Callable[[Inputs, Stored, Progress], Result] | None = None
     files: tuple[str, ...] = ()
     roles: tuple[str, ...] = ()
+    optional_roles: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()
+    parent_is_optional: bool = False
     filters_parent: bool = False
     several_parents: bool = False
     is_long: Callable[[Snapshot, int, Mapping[str, Any]], bool] = lambda _s, count, _o: (
         count > 200_000
     )
+
+    def run(
+        self, inputs: Inputs, options: dict[str, Any], progress: Progress
+    ) -> tuple[Result, Snapshot]:
+        """The result, and the snapshot to store with it."""
+        if (snapshot := self.prepare(inputs)) is not inputs.snapshot:
+            inputs = replace(inputs, snapshot=snapshot)
+        rng = np.random.default_rng(options["seed"])
+        return self.compute(inputs, options, rng, progress), snapshot
 
     def check_filter(self) -> None:
         if "responses" not in self.roles and not self.filters_parent:
@@ -135,8 +160,13 @@ class Kind:
     def check_parents(self, kinds: Sequence[str]) -> None:
         if kinds and not self.parents:
             raise InputError("This kind of run starts from responses, not from an earlier run.")
+        if self.parent_is_optional and not kinds:
+            return
+        # A comparison stands for its best calibration.
+        stands_in = "calibration" in self.parents and not (self.roles or self.several_parents)
+        accepted = (*self.parents, *["comparison"] * stands_in)
         count_fits = len(kinds) == 1 or (self.several_parents and len(kinds) > 1)
-        if self.parents and not (count_fits and set(kinds) <= set(self.parents)):
+        if self.parents and not (count_fits and set(kinds) <= set(accepted)):
             runs = "runs" if self.several_parents else "one run"
             raise InputError(
                 f"This kind of run starts from {runs} of the kind {' or '.join(self.parents)}."

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,10 @@ from rest_framework import serializers
 from analysis.cdm.rules import RULES
 from analysis.cdm.structures import STRUCTURES
 from analysis.result import Result
-from analysis.types import Progress
-from webapp.kinds import charts, mastery_figures, mastery_pages
+from analysis.types import InputError, Progress
+from webapp.kinds import charts, diagnoses, mastery_figures, mastery_pages
 from webapp.kinds.base import Inputs, Kind, Section
-from webapp.options import Choice, DiagnosisOptions, Pairs
+from webapp.options import Choice, DiagnosisOptions, Names, Pairs
 from webapp.runs.snapshot import Snapshot
 from webapp.runs.stored import Stored
 
@@ -62,6 +63,7 @@ class SharedOptions(DiagnosisOptions):
 class CalibrationOptions(SharedOptions):
     model = Choice(RULES, default="gdina")
     rules = Pairs(child=Choice(RULES), default=dict)
+    anchors = Names(default=list)
 
 
 def model_options(inputs: Inputs, options: Mapping[str, Any]) -> "Options":
@@ -79,9 +81,15 @@ def compute(
     inputs: Inputs, options: dict[str, Any], rng: np.random.Generator, progress: Progress
 ) -> Result:
     from analysis.cdm.calibration import calibrate, warm_up
+    from analysis.cdm.linking import Link
     from analysis.cdm.tables import describe
 
     settings = model_options(inputs, options)
+    if inputs.parents:
+        earlier = diagnoses.usable(inputs.parents[0])
+        settings = replace(settings, link=Link(earlier.arrays, earlier.summary, options["anchors"]))
+    elif options["anchors"]:
+        raise InputError("Anchors need the earlier calibration that they come from.")
     inputs.qmatrix.for_responses(inputs.responses)
     progress(0, "Loading the engine")
     warm_up(settings)
@@ -167,6 +175,9 @@ KIND = Kind(
     options=CalibrationOptions,
     compute=compute,
     roles=("responses", "qmatrix"),
+    parents=("calibration",),
+    parent_is_optional=True,
+    score=diagnoses.score,
     is_long=_is_long,
     choices={"rules": RULES, "structures": STRUCTURES},
     sections={

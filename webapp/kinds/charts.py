@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 Figure = dict[str, Any]
 
@@ -92,3 +93,55 @@ def figure(traces: list[dict[str, Any]], height: int = 320, **layout: Any) -> Fi
             **layout,
         },
     }
+
+
+def forest(rows: pd.DataFrame, title: str, step: int = 26) -> Figure:
+    """`points` from `low` to `high`, in a row per `skill` and with a mark per `group`."""
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "markers",
+            "orientation": "h",
+            "name": text(group),
+            "y": texts(own["skill"], 28),
+            "x": numbers(own["points"]),
+            "marker": {"size": 9, "symbol": SYMBOLS[place % len(SYMBOLS)]},
+            "error_x": {
+                "array": numbers(own["high"] - own["points"]),
+                "arrayminus": numbers(own["points"] - own["low"]),
+                "thickness": 1.5,
+                "width": 0,
+            },
+            "hovertemplate": "%{y}: %{x:.1f}",
+        }
+        for place, (group, own) in enumerate(rows.groupby("group", sort=False))
+    ]
+    return figure(
+        traces,
+        min(130 + step * len(rows) + step // 2 * rows["skill"].nunique(), 4000),
+        scattermode="group",
+        scattergap=0.4,
+        showlegend=any(trace["name"] for trace in traces),
+        shapes=[rule(0, "x") | {"line": {"color": INK, "width": 1}}],
+        xaxis=axis(title, rangemode="tozero"),
+        yaxis=category_axis(autorange="reversed"),
+    )
+
+
+def by_group(rows: pd.DataFrame, x: str, y: str, across: str, up: dict[str, Any]) -> Figure:
+    """A line per `group` over numbers, or its marks over texts."""
+    numeric = pd.api.types.is_numeric_dtype(rows[x])
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers" if numeric else "markers",
+            "name": text(group),
+            "x": numbers(own[x]) if numeric else texts(own[x]),
+            "y": numbers(own[y]),
+            "marker": {"size": 7 if numeric else 11, "symbol": SYMBOLS[place % len(SYMBOLS)]},
+        }
+        for place, (group, own) in enumerate(rows.groupby("group", sort=False))
+    ]
+    return figure(
+        traces, 340, showlegend=True, xaxis=(axis if numeric else category_axis)(across), yaxis=up
+    )

@@ -1,7 +1,6 @@
 """Several calibrations compared."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,28 +9,21 @@ import pandas as pd
 from analysis.cdm.rules import RULES
 from analysis.cdm.structures import STRUCTURES, choose_structure
 from analysis.result import Result
-from analysis.types import Progress
+from analysis.types import InputError, Progress
 from webapp.kinds import calibration, charts
 from webapp.kinds.base import Inputs, Kind, Section
-from webapp.options import Choice, RunOptions, Values
+from webapp.options import Choice, Names, RunOptions
 from webapp.runs.snapshot import Snapshot
-from webapp.runs.stored import Stored, load_dataset
+from webapp.runs.stored import Stored
 
 MODELS = ("gdina", "dina", "dino", "acdm", "llm", "rrum")
 MOST_MODELS = 240
 
 
-class Models(Values):
-    child = Choice(RULES)  # type: ignore[assignment]
-
-    def to_internal_value(self, data: Any) -> Any:
-        return super().to_internal_value(data.split(",") if isinstance(data, str) else data)
-
-
 class PlanOptions(calibration.SharedOptions):
     """What "compare" takes when it has to calibrate the models first."""
 
-    models = Models(default=lambda: list(MODELS), allow_empty=False)
+    models = Names(child=Choice(RULES), default=lambda: list(MODELS), allow_empty=False)
 
 
 def plan(given: Mapping[str, Any], most_skills: int, fewest_examinees: int) -> list[dict[str, Any]]:
@@ -69,12 +61,22 @@ def compute(
                 continue
             source = (run.data_folder, snapshot.keys, snapshot.blank, snapshot.where)
             if not last or last[0] != source:
-                last = source, Inputs(snapshot, partial(load_dataset, run.data_folder))
+                last = source, Inputs.of(run)
             yield Candidate(names, run.summary, calibration.restore(last[1], run))
         for options, snapshot, error in inputs.failed:
             yield Candidate(_names(options, snapshot), note=error)
 
     return compare(candidates())
+
+
+def best_model(run: Stored) -> int:
+    """The place among the finished parents of the converged model with the smallest BIC."""
+    models = run.table("models")
+    if models["bic"].isna().all():
+        raise InputError("No model converged. Use fewer skills, or more examinees.")
+    if models["data"].nunique() > 1:
+        raise InputError("This comparison is of several sets of responses. Choose a calibration.")
+    return int(models["bic"].argmin())
 
 
 def _figure(models: pd.DataFrame) -> charts.Figure:

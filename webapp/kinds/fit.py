@@ -16,7 +16,7 @@ from webapp.imports.dataset import variables_of
 from webapp.kinds import calibration, charts, mastery_figures
 from webapp.kinds.base import Inputs, Kind, Section
 from webapp.kinds.charts import Figure, category_axis, figure, texts
-from webapp.options import DiagnosisOptions, Numbers
+from webapp.options import Cuts, DiagnosisOptions
 from webapp.runs.stored import Stored, with_ids
 
 _MAPPED_ITEMS, _ROWS_SHOWN = 120, 15
@@ -26,7 +26,7 @@ _DIVERGING = [[0, charts.ORANGE], [0.5, "#f7f7f7"], [1, charts.BLUE]]
 class FitOptions(DiagnosisOptions):
     """The cuts are the calibration's, unless others are given."""
 
-    cuts = Numbers(min_length=1, max_length=2, required=False)
+    cuts = Cuts(required=False)
     criterion = serializers.CharField(default="")
 
 
@@ -51,6 +51,7 @@ def compute(
     # What limits the calibration limits trust in it.
     return replace(
         result,
+        summary=result.summary | {"scale": run.summary["scale"]},
         caveats=result.caveats + run.caveats,
         tables=result.tables | {"classes": run.table("classes")},
     )

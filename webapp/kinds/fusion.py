@@ -10,7 +10,7 @@ from analysis.cdm.qmatrix import QMatrix
 from analysis.names import absent, fold
 from analysis.result import Result
 from analysis.types import Progress, within
-from webapp.kinds import convergence, fusion_pages, mastery_pages
+from webapp.kinds import convergence, diagnoses, fusion_pages, mastery_pages
 from webapp.kinds.base import Inputs, Kind, accepted, with_entries
 from webapp.options import Choice, DiagnosisOptions, Numbers, Values
 from webapp.runs.stored import Stored
@@ -83,6 +83,7 @@ KIND = Kind(
     roles=("responses", "qmatrix"),
     is_long=lambda *_: True,
     revise=step_down,
+    score=diagnoses.score,
     choices={"priors": PRIORS},
     sections={
         "skills": mastery_pages.SKILLS,

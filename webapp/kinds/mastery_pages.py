@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 
 from analysis.cdm.mastery import STATUSES, rates_by_group, status_of
 from analysis.names import natural
-from analysis.types import InputError
+from analysis.types import Flags, InputError
 from webapp.imports.dataset import variables_of
 from webapp.kinds import mastery_figures as figures
 from webapp.kinds.base import Section
@@ -62,41 +62,35 @@ def _groups(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     return context | {"table": plotted, "figure": figures.by_group(plotted), "hidden": hidden}
 
 
-def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
-    mastery, profiles = run.table("mastery"), run.table("profiles")
-    cuts = run.summary["cuts"]
-    people = run.roster[["id", "name"]].iloc[mastery.index]
-    wanted = np.full(len(people), True)
+def people_page(
+    run: Stored, table: pd.DataFrame, query: Mapping[str, Any], wanted: Flags | None = None
+) -> dict[str, Any]:
+    """One page of a per-person table's rows, among those whose ID or name has the searched text."""
+    people = run.roster[["id", "name"]].iloc[table.index]
+    wanted = np.full(len(people), True) if wanted is None else wanted
     if search := query.get("search", "").strip():
-        wanted = np.logical_or.reduce(
+        wanted = wanted & np.logical_or.reduce(
             [c.str.contains(search, case=False, regex=False) for _, c in people.items()]
         )
+    page = Paginator(np.flatnonzero(wanted), _PAGE_ROWS).get_page(query.get("page"))
+    rows = [
+        {**table.iloc[place].to_dict(), **people.iloc[place].to_dict(), "key": table.index[place]}
+        for place in page.object_list
+    ]
+    return {"page": page, "rows": rows, "named": (people["name"] != "").any()}
+
+
+def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
+    mastery, cuts, wanted = run.table("mastery"), run.summary["cuts"], None
     if query.get("skill") in mastery and query.get("status") in STATUSES:
-        wanted &= status_of(mastery[query["skill"]].to_numpy(), cuts) == STATUSES.index(
+        wanted = status_of(mastery[query["skill"]].to_numpy(), cuts) == STATUSES.index(
             query["status"]
         )
-    page = Paginator(np.flatnonzero(wanted), _PAGE_ROWS).get_page(query.get("page"))
-    places = list(page.object_list)
-    probabilities = mastery.iloc[places].to_numpy()
-    rows = [
-        {
-            "key": mastery.index[place],
-            **people.iloc[place].to_dict(),
-            **profiles.iloc[place].to_dict(),
-            "skills": [
-                (STATUSES[status], value)
-                for status, value in zip(status_of(own, cuts), own, strict=True)
-            ],
-        }
-        for place, own in zip(places, probabilities, strict=True)
-    ]
-    return {
-        "page": page,
-        "rows": rows,
-        "skills": list(mastery.columns),
-        "statuses": STATUSES,
-        "named": (people["name"] != "").any(),
-    }
+    context = people_page(run, run.table("profiles"), query, wanted)
+    for row in context["rows"]:
+        own = mastery.loc[row["key"]].to_numpy()
+        row["skills"] = list(zip(np.array(STATUSES)[status_of(own, cuts)], own, strict=True))
+    return context | {"skills": list(mastery.columns), "statuses": STATUSES}
 
 
 SKILLS = Section("Skills", "runs/mastery/skills.html", _skills, "mastery")

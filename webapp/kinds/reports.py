@@ -1,114 +1,134 @@
-"""Learners' reports as PDF."""
+"""Reports for learners, classes and schools, and the technical report."""
 
-import io
-import json
-import threading
 import time
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from rest_framework import serializers
 
-from analysis.cdm.mastery import FEWEST_RIGHT_TO_REPORT, STATUSES, status_of
 from analysis.result import Result
-from analysis.types import InputError, Progress, counted
+from analysis.types import InputError, Progress, counted, listed
 from webapp.kinds.base import Inputs, Kind, Section
-from webapp.locations import ASSETS
-from webapp.options import RunOptions
-from webapp.runs.snapshot import Snapshot, matching
+from webapp.kinds.calibration import label
+from webapp.kinds.diagnoses import DIAGNOSES
+from webapp.options import Choice, Cuts, Names, Pairs, RunOptions, texts
+from webapp.reports import classes, files, learners, school, wording
+from webapp.reports.source import Source
+from webapp.reports.typesetting import font_for, unprintable
 from webapp.runs.stored import Stored
 
-MOST_IN_ONE_FILE = 50_000
-_CHUNK = 250
-_rendering = threading.Lock()
+MOST_LEARNERS = 60_000
+EVIDENCE = ("item-analysis", "comparison", "fit", "dsf", "dif")
+"""The kinds of run that only the technical report draws on."""
+
+RESULTS = (*DIAGNOSES, "subscores", "decisions", "raters", "profiles")
+_USUAL_FILES = ("learners", "classes", "school", "technical")
 
 
-@cache
-def _compiler() -> Any:
-    import typst
+class ReportOptions(RunOptions):
+    """Without `group_by`, variables called school and class are used."""
 
-    return typst.Compiler(ASSETS / "templates" / "reports" / "learner.typ")
+    make = Names(child=Choice(files.FILES), default=lambda: list(_USUAL_FILES), allow_empty=False)
+    group_by = Names(default=None, max_length=4)
+    paper = Choice(["a4", "letter"], default="a4")
+    language = serializers.RegexField(
+        r"^[A-Za-z]{2,3}$",
+        default="en",
+        error_messages={"invalid": "Give a code of two or three letters, such as en or ar."},
+    )
+    skill_cuts = Pairs(child=Cuts(), default=dict)
+    item_review = serializers.BooleanField(default=False)
+    wrong_answers = serializers.BooleanField(default=False)
+    min_group = serializers.IntegerField(min_value=1, max_value=10_000, default=10)
+    wording = texts()
+
+    def validate_wording(self, given: dict[str, str]) -> dict[str, str]:
+        return wording.check(given)
 
 
-def render(run: Stored, snapshot: Snapshot, examinees: Sequence[int]) -> bytes:
-    """A page per examinee. Users' text goes in as JSON data, never as markup."""
-    keys = list(examinees)
-    mastery, evidence = run.table("mastery").loc[keys], run.table("evidence").loc[keys]
-    skills = run.table("skills")
-    vague = (skills["accuracy"] < FEWEST_RIGHT_TO_REPORT).to_numpy()
-    statuses = np.array(STATUSES, object)[status_of(mastery.to_numpy(), run.summary["cuts"])]
-    statuses[vague & mastery.notna().to_numpy()] = "not reported"
-    counts = evidence.to_numpy().reshape(len(keys), len(skills), -1).tolist()
-    people, totals = run.roster.iloc[keys], run.table("profiles").loc[keys]
-    learners = [
-        {
-            "id": person.id,
-            "name": person.name,
-            "score": "" if total != total else f"{total:g} of {possible:g}",
-            "skills": [
-                {"status": status, "answered": answered, "right": right, "skipped": skipped}
-                for status, (answered, right, skipped) in zip(own, own_counts, strict=True)
-            ],
-        }
-        for person, total, possible, own, own_counts in zip(
-            people.itertuples(), totals["total"], totals["possible"], statuses, counts, strict=True
-        )
+def _font_caveats(source: Source) -> list[str]:
+    people, snapshot = source.people, source.snapshot
+    labels = [source.common["heading"], *source.skills, *source.options["wording"].values()]
+    labels += [*snapshot.descriptions.values(), *snapshot.advice.values()]
+    labels += [value for variable in source.variables for value in people[variable].unique()]
+    names = people["name"] + " (" + people["id"] + ")"
+    if not (missing := unprintable([*names, *labels])):
+        return []
+    who = [name.removeprefix(" ") for name in names if not missing.isdisjoint(name)]
+    places = [f"the {'name' if len(who) == 1 else 'names'} {listed(who, 30)}"] * bool(who)
+    places += [f'"{label[:40]}"' for label in labels if not missing.isdisjoint(label)][:3]
+    return [
+        f"No installed font has every character of {listed(places)}, so those print as boxes."
+        f" Install {listed(sorted(set(map(font_for, missing))))} on the computer that runs"
+        " Subskill, restart Subskill, and make the reports again."
     ]
-    content = {
-        "title": snapshot.title,
-        "administration": snapshot.administration,
-        "date": snapshot.date,
-        "simulated": snapshot.simulated,
-        "provisional": run.summary.get("provisional", False),
-        "skills": [
-            {"name": name, "description": snapshot.descriptions.get(name, "")}
-            for name in skills["skill"]
-        ],
-        "learners": learners,
-    }
-    with _rendering:
-        return bytes(_compiler().compile(sys_inputs={"report": json.dumps(content)}))
+
+
+def _caveats(source: Source, writer: files.Writer) -> list[str]:
+    notes = _font_caveats(source)
+    if source.vague:
+        notes.append(
+            f"Measured too poorly to report, and shown as not reported: {listed(source.vague, 16)}."
+        )
+    if source.words("provisional") in source.common["notices"]:
+        notes.append(
+            "The model fits poorly or is not settled, so every report says that it is provisional."
+        )
+    if writer.too_large:
+        notes.append(
+            f"There is no class report for {listed(writer.too_large)}: it takes up to"
+            f" {classes.LARGEST_CLASS} learners. Group them by a variable such as class."
+        )
+    return notes
 
 
 def compute(
-    inputs: Inputs, _options: dict[str, Any], _rng: np.random.Generator, progress: Progress
+    inputs: Inputs, options: dict[str, Any], _rng: np.random.Generator, progress: Progress
 ) -> Result:
-    from pypdf import PdfWriter
-
-    began, run = time.perf_counter(), inputs.parents[0]
-    if "mastery" not in run.table_names:
-        raise InputError("The calibration did not converge, so there is nothing to report.")
-    keys = run.table("mastery").index
-    keys = keys[matching(run.roster, inputs.snapshot.where)[keys]]
-    if not 0 < len(keys) <= MOST_IN_ONE_FILE:
+    began, source = time.perf_counter(), Source(inputs.parents, inputs.snapshot, options)
+    if inputs.failed and not source.per_examinee:
+        raise InputError(inputs.failed[0][2])
+    source.check()
+    people, wanted = source.people, list(dict.fromkeys(options["make"]))
+    if not 0 < len(people) <= (MOST_LEARNERS if set(wanted) - {"school", "technical"} else np.inf):
         raise InputError(
-            f"One file holds from 1 to {MOST_IN_ONE_FILE:,} reports, and this would have"
-            f" {len(keys):,}. Choose examinees by a variable such as school."
+            f"One run makes from 1 to {MOST_LEARNERS:,} reports, and this would make"
+            f" {len(people):,}. Choose examinees by a variable such as school."
         )
-    chunks = []
-    for first in range(0, len(keys), _CHUNK):
-        progress(0.9 * first / len(keys), "Writing reports")
-        chunks.append(render(run, inputs.snapshot, keys[first : first + _CHUNK].tolist()))
-    if len(chunks) > 1:
-        joined, file = PdfWriter(), io.BytesIO()
-        for place, chunk in enumerate(chunks):
-            progress(0.9 + 0.1 * place / len(chunks), "Joining reports")
-            joined.append(io.BytesIO(chunk), import_outline=False)
-        joined.write(file)
-        chunks = [file.getvalue()]
-    summary = {"examinees": len(keys), "compute_seconds": time.perf_counter() - began}
-    sentence = f"The file holds {counted(len(keys), 'report')}, in the order of the IDs."
-    return Result(summary, [sentence], [], {}, files={"learners.pdf": chunks[0]})
+    writer = files.Writer(source)
+    tables = {"learners": learners.table(source), "school": school.table(source, writer.groups)}
+    tables |= {"classes": classes.table(source)} if source.skills else {}
+    made = files.write(writer, wanted, progress)
+    order = listed([*source.variables, "name" if (people["name"] != "").any() else "ID"])
+    sentences = [f"The reports of {counted(len(people), 'learner')} are ready, sorted by {order}."]
+    if (models := source.of_kind("comparison")) and (chosen := source.of_kind("calibration")):
+        sentences.append(f"They rest on the {label(chosen.options)} model. {models.findings[0]}")
+    notes = _caveats(source, writer)
+    notes += [f"A step has no result. {error}" for _, _, error in inputs.failed]
+    notes += [note for run in source.runs if run.kind == "scoring" for note in run.caveats]
+    summary = {"examinees": len(people), "group_by": source.variables}
+    summary["compute_seconds"] = time.perf_counter() - began
+    return Result(summary, sentences, notes, tables, files=made)
+
+
+def _context(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
+    return {"bundles": run.members("schools.zip") if "schools.zip" in run.file_names else []}
 
 
 KIND = Kind(
-    title=lambda _options: "Learner reports",
-    options=RunOptions,
+    title=lambda _options: "Reports",
+    options=ReportOptions,
     compute=compute,
-    files=("learners.pdf",),
+    files=tuple(files.FILES.values()),
     filters_parent=True,
-    parents=("calibration", "fusion"),
+    several_parents=True,
+    parents=(*RESULTS, *EVIDENCE),
     is_long=lambda _snapshot, examinees, _options: examinees > 500,
-    sections={"reports": Section("Reports", "runs/reports/reports.html", lambda _run, _query: {})},
+    sections={"reports": Section("Reports", "runs/reports/reports.html", _context)},
+    tables={
+        "learners": "What each learner's report says, in the order of the print file",
+        "classes": "Each class's learners by skill and status",
+        "school": "Results by group, with small groups suppressed",
+    },
 )

@@ -14,12 +14,16 @@ from webapp.storage import Folder
 
 
 class Form(Owned):
+    """`report_options` are what its reports start from. `logo` is a PNG file in base 64."""
+
     WORKSPACE = "workspace"
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="forms")
     name = models.CharField(max_length=200)
     simulated = models.BooleanField(default=False)
     revised_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="revisions")
+    report_options = models.JSONField(default=dict)
+    logo = models.TextField(blank=True)
 
     class Meta:
         ordering = ["-created"]
@@ -104,7 +108,7 @@ class Marks(Owned):
 
 
 class QMatrixVersion(Version, Marks):
-    """Each skill has a key that outlasts its name. `descriptions` and `guides` are by name."""
+    """Each skill has a key that outlasts its name. The skills' texts are by name."""
 
     WORKSPACE = "form__workspace"
 
@@ -113,6 +117,7 @@ class QMatrixVersion(Version, Marks):
     skill_keys = models.JSONField(default=list)
     descriptions = models.JSONField(default=dict)
     guides = models.JSONField(default=dict)
+    advice = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["-number"]

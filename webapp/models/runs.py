@@ -7,6 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from webapp.kinds import KINDS
+from webapp.kinds.reports import RESULTS
 from webapp.models.data import DataVersion
 from webapp.models.forms import Form, KeyVersion, QMatrixVersion
 from webapp.models.workspaces import Owned, Workspace
@@ -56,6 +57,7 @@ class Run(Owned):
     error = models.TextField(blank=True)
     folder = models.CharField(max_length=200, blank=True)
     summary = models.JSONField(default=dict)
+    operational = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["-created"]
@@ -72,12 +74,22 @@ class Run(Owned):
         """While it waits for its parents, theirs."""
         if self.state != self.WAITING:
             return self.progress
-        shares = [parent.progress if parent.active else 1 for parent in self.parents.all()]
+        shares = [parent.share_done if parent.active else 1 for parent in self.parents.all()]
         return sum(shares) / max(len(shares), 1)
 
     @property
     def title(self) -> str:
         return "Import" if self.kind == self.IMPORT else KINDS[self.kind].title(self.options)
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether running it again reads the form as it now stands, and not an earlier run."""
+        return bool(KINDS[self.kind].roles)
+
+    @property
+    def has_examinees(self) -> bool:
+        """Whether learners' reports can be made from it."""
+        return self.state == self.FINISHED and self.kind in RESULTS
 
     @cached_property
     def finished_parents(self) -> list["Run"]:

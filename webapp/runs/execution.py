@@ -8,7 +8,6 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-import numpy as np
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
@@ -17,6 +16,8 @@ from django.utils import timezone
 from analysis.types import InputError, Progress, within
 from webapp.kinds import KINDS
 from webapp.kinds.base import Inputs
+from webapp.kinds.comparison import best_model
+from webapp.kinds.diagnoses import DIAGNOSES
 from webapp.models import Run, Upload
 from webapp.runs import stored
 from webapp.runs.snapshot import Snapshot
@@ -100,10 +101,21 @@ def _reporter(mine: QuerySet[Run]) -> Progress:
     return report
 
 
+def _settle_parents(run: Run) -> list[Run]:
+    """A comparison stands for its best calibration, which joins the parents or takes its place."""
+    for comparison in run.parents.filter(kind="comparison", state=Run.FINISHED):
+        if not run.parents.filter(kind__in=DIAGNOSES).exists():
+            fitted = comparison.finished_parents
+            run.parents.add(fitted[best_model(comparison.stored)])
+        if "comparison" not in KINDS[run.kind].parents:
+            run.parents.remove(comparison)
+    return list(run.parents.order_by("created"))
+
+
 def _compute(run: Run, folder: Folder, progress: Progress) -> Callable[[], Any]:
     progress(0.01, "Reading the responses")
     snapshot = Snapshot.from_json(run.snapshot)
-    parents = list(run.parents.order_by("created"))
+    parents = _settle_parents(run)
     failed = [
         (each.options, each.inputs, each.error or "It was cancelled.")
         for each in parents
@@ -111,8 +123,9 @@ def _compute(run: Run, folder: Folder, progress: Progress) -> Callable[[], Any]:
     ]
     finished = [parent.stored for parent in parents if parent.folder]
     inputs = Inputs(snapshot, lambda: stored.load_dataset(Folder(snapshot.data)), finished, failed)
-    rng = np.random.default_rng(run.options["seed"])
-    result = KINDS[run.kind].compute(inputs, run.options, rng, within(progress, 0.03, 0.97))
+    if failed and not (finished and run.kind in ("comparison", "reports")):
+        raise InputError(f"The run that it builds on has no result. {failed[0][2]}")
+    result, snapshot = KINDS[run.kind].run(inputs, run.options, within(progress, 0.03, 0.97))
     progress(0.97, "Storing the result")
     stored.save(folder, result, run.kind, run.options, snapshot)
     summary = stored.Stored(folder).summary

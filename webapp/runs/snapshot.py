@@ -21,7 +21,12 @@ NO_VALUE = "(no value)"
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`data` is an immutable dataset's folder, if any. `where` has a variable's wanted values."""
+    """`data` is an immutable dataset's folder, if any. `where` has a variable's wanted values.
+
+    `booklets` is set when new examinees are scored on an earlier fit: it lists the items that each
+    of that fit's booklets left out. `logo` is a PNG file in base 64. `receipt` says what became of
+    the files, and names no examinee.
+    """
 
     data: str
     blank: str = "auto"
@@ -35,6 +40,10 @@ class Snapshot:
     date: str = ""
     simulated: bool = False
     descriptions: dict[str, str] = field(default_factory=dict)
+    advice: dict[str, str] = field(default_factory=dict)
+    logo: str = ""
+    receipt: list[str] = field(default_factory=list)
+    booklets: list[list[str]] | None = None
 
     def to_json(self) -> dict[str, Any]:
         codings = {expert: coding.to_json() for expert, coding in self.codings.items()}
@@ -60,7 +69,7 @@ class Snapshot:
 
     def responses(self, data: Dataset) -> Responses:
         """Blanks are classified before the filter, so that it changes nobody's responses."""
-        responses = score(data, self.keys, self.blank)
+        responses = score(data, self.keys, self.blank, self.booklets)
         return responses.take(matching(data.roster, self.where)) if self.where else responses
 
     def split(

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import platform
+import zipfile
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -101,6 +102,11 @@ class Stored:
         if name not in self._tables:
             self._tables[name] = pd.read_parquet(io.BytesIO(self.folder.read(f"{name}.parquet")))
         return self._tables[name]
+
+    def members(self, archive: str) -> list[str]:
+        """The names in one of its ZIP files."""
+        with self.folder.open(archive) as file:
+            return zipfile.ZipFile(file).namelist()
 
     def export(self, name: str) -> pd.DataFrame:
         """A table for download: per-person rows get the ID and, where there is one, the name."""

@@ -23,6 +23,12 @@ _SKILLS = {
     "Finding information": "Finds details that the text states, also when they are reworded.",
     "Connecting ideas": "Puts together ideas from different parts of a text.",
 }
+_ADVICE = {
+    "Vocabulary": "Read widely, and guess new words from their context before looking them up.",
+    "Syntax": "Take long sentences apart: find the main verb and its subject first.",
+    "Finding information": "Underline a question's key words, then scan for the same idea.",
+    "Connecting ideas": "Sum up each paragraph in a line, and say how the lines relate.",
+}
 _LANGUAGES = {
     "Chinese": 0.2,
     "Korean": 0.12,
@@ -31,7 +37,7 @@ _LANGUAGES = {
     "Portuguese": 0.1,
     "Arabic": 0.3,
 }
-_EXAMINEES = 2000
+_EXAMINEES, _CLASS_SIZE = 2000, 25
 _OPTIONS = np.array(list("ABCD"))
 
 
@@ -58,6 +64,9 @@ def example_responses() -> pd.DataFrame:
     table.insert(0, "id", ["KEY", *(f"SIM{number + 1:04}" for number in range(_EXAMINEES))])
     table.insert(1, "language", ["", *language])
     table.insert(2, "gender", ["", *gender])
+    seats = np.arange(_EXAMINEES) // _CLASS_SIZE
+    table.insert(3, "school", ["", *(f"School {seat // 8 + 1}" for seat in seats)])
+    table.insert(4, "class", ["", *(f"{seat % 8 // 2 + 7}{'AB'[seat % 2]}" for seat in seats)])
     return table
 
 
@@ -71,7 +80,7 @@ def create_example(workspace: Workspace, author: Any) -> Run:
         form, ContentFile(to_csv(example_responses()), "simulated-reading.csv")
     )
     uploads.process(upload, {}, accept=True, author=author)
-    extra = qmatrices.Annotations("The example", _SKILLS)
+    extra = qmatrices.Annotations("The example", _SKILLS, advice=_ADVICE)
     qmatrices.save_qmatrix(form, example_qmatrix(), author, extra=extra)
     runs.submit("item-analysis", upload.administration, {}, author)
     return runs.submit("calibration", upload.administration, {}, author)[0]

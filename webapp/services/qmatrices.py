@@ -17,6 +17,8 @@ from webapp.imports.qmatrix import match_items, read_qmatrix
 from webapp.models import Form, QMatrixVersion
 from webapp.services.forms import lock, next_number, save_keys
 
+_DEFINING = ("descriptions", "guides", "advice")
+
 
 @dataclass(frozen=True)
 class Annotations:
@@ -30,10 +32,11 @@ class Annotations:
     guides: Mapping[str, str] = field(default_factory=dict)
     notes: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
+    advice: Mapping[str, str] = field(default_factory=dict)
 
 
 def skill_texts(version: QMatrixVersion | None) -> dict[str, Any]:
-    return {kind: getattr(version, kind, {}) for kind in ("descriptions", "guides", "notes")}
+    return {kind: getattr(version, kind, {}) for kind in (*_DEFINING, "notes")}
 
 
 def _inherited(
@@ -133,11 +136,11 @@ def restore(form: Form, version: QMatrixVersion, author: Any) -> QMatrixVersion:
         for name, key in zip(latest.skills, latest.skill_keys, strict=True)
         if key in names
     }
-    descriptions, guides = (
-        {kept[name]: text for name, text in texts.items() if name in kept}
-        for texts in (latest.descriptions, latest.guides)
-    )
-    extra = Annotations(f"Restored version {version.number}", descriptions, guides)
+    texts: dict[str, Any] = {
+        kind: {kept[name]: text for name, text in getattr(latest, kind).items() if name in kept}
+        for kind in _DEFINING
+    }
+    extra = Annotations(f"Restored version {version.number}", **texts)
     return save_qmatrix(form, current_qmatrix(form, version), author, extra=extra, source=version)
 
 
@@ -148,11 +151,11 @@ def copy_skills(form: Form, target: Form, author: Any) -> list[str]:
     new = absent(current_qmatrix(form).skills, own.skills)
     if not own.items:
         raise InputError(f"{target.name} has no items yet.")
-    texts = {
-        kind: {skill: by_skill.get(skill, "") for skill in new}
-        for kind, by_skill in skill_texts(form.qmatrix_versions.first()).items()
+    theirs = skill_texts(form.qmatrix_versions.first())
+    texts: dict[str, Any] = {
+        kind: {skill: theirs[kind].get(skill, "") for skill in new} for kind in _DEFINING
     }
-    extra = Annotations(f"Copied skills from {form.name}", texts["descriptions"], texts["guides"])
+    extra = Annotations(f"Copied skills from {form.name}", **texts)
     save_qmatrix(target, own.arranged(own.items, [*own.skills, *new]), author, extra=extra)
     return new
 

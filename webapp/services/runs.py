@@ -1,6 +1,7 @@
 """Submitting and cancelling runs."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.utils import timezone
 
 from analysis.names import fold
 from analysis.types import InputError
+from webapp.imports.choices import Receipt
 from webapp.imports.dataset import read_roster
 from webapp.kinds import KINDS, comparison, find_kind
 from webapp.kinds.base import Kind
@@ -18,6 +20,7 @@ from webapp.options import AcceptOptions, ExamineeOptions
 from webapp.runs.snapshot import Snapshot, matching
 from webapp.runs.sweep import release
 from webapp.runs.task import publish
+from webapp.services import operational
 from webapp.services.codings import handed_in
 from webapp.services.forms import lock
 from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix, skill_texts
@@ -38,20 +41,22 @@ def enqueue(run: Run, parents: Sequence[Run] = ()) -> Run:
 def _labelled(snapshot: Snapshot, administration: Administration) -> Snapshot:
     """The snapshot with today's names and descriptions, which only reports print."""
     form = administration.form
+    texts = skill_texts(form.qmatrix_versions.first())
     return replace(
         snapshot,
         title=form.name,
         administration=administration.name,
         date=administration.date.isoformat() if administration.date else "",
         simulated=form.simulated,
-        descriptions=snapshot.descriptions
-        | skill_texts(form.qmatrix_versions.first())["descriptions"],
+        descriptions=snapshot.descriptions | texts["descriptions"],
+        advice=snapshot.advice | texts["advice"],
     )
 
 
 def report_snapshot(run: Run) -> Snapshot:
     assert run.data_version is not None
-    return _labelled(run.inputs, run.data_version.administration)
+    snapshot = run.stored.snapshot if run.folder else run.inputs
+    return _labelled(snapshot, run.data_version.administration)
 
 
 def _from_form(kind: Kind, form: Form, snapshot: Snapshot, version: QMatrixVersion | None) -> Run:
@@ -62,24 +67,36 @@ def _from_form(kind: Kind, form: Form, snapshot: Snapshot, version: QMatrixVersi
     run, snapshot = Run(form=form, key_version=key), replace(snapshot, keys=key.keys)
     if "codings" in kind.roles:
         snapshot = replace(snapshot, qmatrix=current_qmatrix(form), codings=handed_in(form))
-    if "qmatrix" in kind.roles:
-        run.qmatrix_version = version = version or form.qmatrix_versions.first()
+    if "qmatrix" in (*kind.roles, *kind.optional_roles):
+        version = version or form.qmatrix_versions.first()
         qmatrix = current_qmatrix(form, version).only(
             each.item for each in key.keys if each.use == "scored"
         )
-        qmatrix.check_complete()
-        snapshot = replace(
-            snapshot, qmatrix=qmatrix, qmatrix_name=f"Q-matrix {version and version.number}"
-        )
+        with suppress(*[InputError] * ("qmatrix" in kind.optional_roles)):
+            qmatrix.check_complete()
+            run.qmatrix_version = version
+            snapshot = replace(
+                snapshot, qmatrix=qmatrix, qmatrix_name=f"Q-matrix {version and version.number}"
+            )
     run.snapshot = snapshot.to_json()
     return run
 
 
-def _from_parents(kind: Kind, parents: list[Run]) -> Run:
+def _from_parents(kind_name: str, parents: list[Run]) -> Run:
     first = parents[0]
-    if first.state != Run.FINISHED and not kind.several_parents:
-        raise InputError("The run to start from has not finished.")
+    if first.state not in (Run.FINISHED, *Run.ACTIVE) and not KINDS[kind_name].several_parents:
+        raise InputError("The run to start from has no result.")
     snapshot = report_snapshot(first)
+    if kind_name == "comparison":
+        snapshot = replace(snapshot, where={})
+    if kind_name == "reports":
+        assert first.data_version is not None
+        receipts = [
+            Receipt(**{name: value for name, value in each.items() if name != "upload"})
+            for each in first.data_version.receipts
+        ]
+        lines = [line for receipt in receipts for line in receipt.lines(notices=False)]
+        snapshot = replace(snapshot, logo=first.form.logo, receipt=lines)
     versions = [
         each.qmatrix_version for each in parents if each.form == first.form and each.qmatrix_version
     ]
@@ -87,8 +104,8 @@ def _from_parents(kind: Kind, parents: list[Run]) -> Run:
         form=first.form,
         data_version=first.data_version,
         key_version=first.key_version,
-        qmatrix_version=max(versions, key=lambda version: version.number),
-        snapshot=(replace(snapshot, where={}) if kind.several_parents else snapshot).to_json(),
+        qmatrix_version=max(versions, key=lambda version: version.number, default=None),
+        snapshot=snapshot.to_json(),
     )
 
 
@@ -100,15 +117,25 @@ def submit(
     author: Any,
     examinees: Mapping[str, Any] | None = None,
     qmatrix: QMatrixVersion | None = None,
+    on: Run | None = None,
 ) -> list[Run]:
-    """Queue a run on a form, an administration or earlier runs; or one run per group."""
+    """Queue a run on a form, an administration or earlier runs; or one run per group.
+
+    `on` is the earlier fit that an administration is scored on or linked to.
+    """
     kind = find_kind(kind_name)
+    parents = sorted(source, key=lambda run: run.created) if isinstance(source, Sequence) else []
+    if kind_name == "reports" and parents:
+        options = parents[0].form.report_options | dict(options)
+    if isinstance(source, Administration) and kind.roles and kind.parents:
+        parents, options = operational.earlier_fit(kind_name, source.form, on, options)
+    elif on:
+        raise InputError("This kind of run takes an administration or earlier runs, not both.")
     cleaned, who = kind.options.clean(options), ExamineeOptions.clean(examinees or {})
-    parents = list(source) if isinstance(source, Sequence) else []
     kind.check_parents([parent.kind for parent in parents])
-    if isinstance(source, Sequence):
-        draft = _from_parents(kind, parents)
-    elif "responses" not in kind.roles:
+    if not kind.roles:
+        draft = _from_parents(kind_name, parents)
+    elif "responses" not in kind.roles and not isinstance(source, Sequence):
         form = source if isinstance(source, Form) else source.form
         draft = _from_form(kind, form, Snapshot("", title=form.name), qmatrix)
     elif isinstance(source, Administration) and (data := source.data):
@@ -149,8 +176,11 @@ def again(run: Run, author: Any, options: Mapping[str, Any] | None = None) -> Ru
     """The same analysis of the same examinees, on the form as it now stands."""
     place = run.data_version.administration if run.data_version else run.form
     parents = list(run.parents.order_by("created"))
-    where = {} if parents and not KINDS[run.kind].filters_parent else run.inputs.where
-    return submit(run.kind, parents or place, options or run.options, author, {"where": where})[0]
+    kind, options = KINDS[run.kind], options or run.options
+    who = {"where": run.inputs.where if kind.roles or kind.filters_parent else {}}
+    if kind.roles:
+        return submit(run.kind, place, options, author, who, on=next(iter(parents), None))[0]
+    return submit(run.kind, parents, options, author, who)[0]
 
 
 @transaction.atomic
@@ -181,7 +211,7 @@ def accept(run: Run, picks: Any, author: Any) -> Run:
     )
     extra = Annotations(f"Accepted suggestions of: {run.title}")
     save_qmatrix(run.form, replace(whole, entries=entries), author, extra=extra)
-    return refit(run, author) if run.parents.exists() else again(run, author, options)
+    return refit(run, author) if run.kind == "q-validation" else again(run, author, options)
 
 
 @transaction.atomic
@@ -223,7 +253,9 @@ def compare(
 
 def cancel(run: Run) -> None:
     """With the parents that it waits for. A running attempt notices at its next progress report."""
-    awaited = list(run.parents.values_list("pk", flat=True)) if run.state == Run.WAITING else []
-    Run.objects.filter(pk__in=[run.pk, *awaited], state__in=Run.ACTIVE).update(
+    awaited = list(run.parents.filter(state__in=Run.ACTIVE)) if run.state == Run.WAITING else []
+    Run.objects.filter(pk=run.pk, state__in=Run.ACTIVE).update(
         state=Run.CANCELLED, ended=timezone.now()
     )
+    for parent in awaited:
+        cancel(parent)

@@ -10,6 +10,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from analysis.types import InputError
+from webapp.kinds.diagnoses import DIAGNOSES
 from webapp.models import Form, Run, Upload, visible
 from webapp.services import forms, qmatrices, revision
 from webapp.services.accounts import workspace_of
@@ -56,9 +57,7 @@ def _qmatrix_problem(form: Form) -> str:
 
 def _diagnosis(runs: QuerySet[Run]) -> Run | None:
     """The newest calibration that the user asked for, else the newest comparison's best."""
-    own = (
-        runs.filter(kind__in=["calibration", "fusion"]).exclude(children__kind="comparison").first()
-    )
+    own = runs.filter(kind__in=DIAGNOSES).exclude(children__kind="comparison").first()
     comparison = runs.filter(kind="comparison", state=Run.FINISHED).first()
     if comparison and (not own or (own.outdated and comparison.created > own.created)):
         fitted = [run for run in comparison.finished_parents if run.summary["converged"]]
@@ -85,6 +84,8 @@ def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
         "qmatrix_problem": _qmatrix_problem(form),
         "screening": usable.filter(kind="item-analysis").first(),
         "calibration": _diagnosis(usable),
+        "reports": usable.filter(kind="reports").first(),
+        "operational": form.runs.filter(operational=True).exists(),
         "runs": runs[:_RECENT_RUNS],
     }
     return render(request, "forms/overview.html", context)

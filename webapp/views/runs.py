@@ -1,21 +1,26 @@
 """Starting runs, watching them, and their results."""
 
-from typing import Any
+from dataclasses import replace
 from uuid import UUID
 
-from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
+from django.template import TemplateDoesNotExist
+from django.template.loader import get_template
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from analysis.types import InputError
 from webapp import downloads
 from webapp.kinds import KINDS, comparison
+from webapp.kinds.base import Inputs
 from webapp.models import Administration, Form, Run, visible
-from webapp.services import runs
-from webapp.views.base import fetch, posted_options
+from webapp.runs.snapshot import Snapshot
+from webapp.runs.stored import load_dataset
+from webapp.services import diagnosis, operational, runs
+from webapp.storage import Folder
+from webapp.views.base import chosen_examinees, fetch, posted_options, started, text
 from webapp.views.forms import analyses
 
 
@@ -25,31 +30,17 @@ def listing(request: HttpRequest, pk: UUID) -> HttpResponse:
     return render(request, "runs/list.html", {"form": form, "page": page})
 
 
-def _examinees(request: HttpRequest) -> dict[str, Any]:
-    where = {
-        name.removeprefix("where:"): values
-        for name, values in request.POST.lists()
-        if name.startswith("where:")
-    }
-    return {"where": where, "per": request.POST.get("per", "")}
-
-
-def _started(request: HttpRequest, submitted: list[Run]) -> HttpResponse:
-    if len(submitted) == 1:
-        return redirect(submitted[0])
-    messages.success(request, f"{len(submitted)} runs have started, one for each group.")
-    return redirect("runs", submitted[0].form_id)
-
-
 def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     """The options of a kind that starts from an administration."""
     administration = fetch(Administration, request, pk)
     if kind != "comparison" and (kind not in KINDS or "responses" not in KINDS[kind].roles):
         raise Http404
     options = comparison.PlanOptions if kind == "comparison" else KINDS[kind].options
-    problem, values = "", options.clean({})
+    posted = posted_options(request, options)
+    problem, values = "", options.clean({}) | posted
+    if not (data := administration.data):
+        raise InputError("Import responses first.")
     if request.method == "POST":
-        posted = posted_options(request, options)
         try:
             if kind == "comparison":
                 versions = [
@@ -57,15 +48,17 @@ def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
                 ]
                 return redirect(
                     runs.compare(
-                        administration, posted, versions, request.user, _examinees(request)
+                        administration, posted, versions, request.user, chosen_examinees(request)
                     )
                 )
-            return _started(
-                request,
-                runs.submit(kind, administration, posted, request.user, _examinees(request)),
+            on = fetch(Run, request, key) if (key := text(request, "on")) else None
+            who = chosen_examinees(request)
+            return started(
+                request, runs.submit(kind, administration, posted, request.user, who, on=on)
             )
         except InputError as error:
-            problem, values = str(error), values | posted
+            problem = str(error)
+    inputs = Inputs(Snapshot(data.folder), lambda: load_dataset(Folder(data.folder)))
     context = {
         "form": administration.form,
         "administration": administration,
@@ -75,32 +68,68 @@ def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
         "kind": kind,
         "versions": administration.form.qmatrix_versions.all()[:20],
         "values": values,
-        "examinees": _examinees(request),
+        "examinees": chosen_examinees(request),
         "problem": problem,
+        "fits": operational.fits_for(kind, administration.form),
         **KINDS[kind].choices,
+        **KINDS[kind].start_context(inputs, values),
     }
     return render(request, f"runs/{kind}/start.html", context, status=400 if problem else 200)
 
 
-@require_POST
+def _parents(request: HttpRequest, run: Run, kind: str) -> list[Run]:
+    """Comparisons are set side by side as one comparison of all their calibrations."""
+    beside = request.POST.getlist("beside") if KINDS[kind].several_parents else []
+    chosen = [run, *(fetch(Run, request, key) for key in beside)]
+    merged = (one.parents.all() if one.kind == kind == "comparison" else [one] for one in chosen)
+    return list(dict.fromkeys(each for own in merged for each in own))
+
+
 def follow_up(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
-    """Start a kind that builds on this run."""
+    """Start a kind that builds on this run, from its page of options if it has one."""
     run = fetch(Run, request, pk)
-    if kind not in KINDS:
+    if kind not in KINDS or KINDS[kind].roles:
         raise Http404
-    posted = posted_options(request, KINDS[kind].options)
-    parents = [run]
-    if KINDS[kind].several_parents:
-        # Comparisons are set side by side as one comparison of all their calibrations.
-        chosen = [run, *(fetch(Run, request, key) for key in request.POST.getlist("beside"))]
-        parents = list(
-            dict.fromkeys(
-                each
-                for one in chosen
-                for each in (one.parents.order_by("created") if one.kind == kind else [one])
-            )
-        )
-    return _started(request, runs.submit(kind, parents, posted, request.user, _examinees(request)))
+    posted, problem = posted_options(request, KINDS[kind].options), ""
+    try:
+        page = get_template(f"runs/{kind}/start.html") if kind != "comparison" else None
+    except TemplateDoesNotExist:
+        page = None
+    if request.method == "POST":
+        try:
+            parents, who = _parents(request, run, kind), chosen_examinees(request)
+            return started(request, runs.submit(kind, parents, posted, request.user, who))
+        except InputError as error:
+            if not page:
+                raise
+            problem = str(error)
+    if not page or run.state != Run.FINISHED or run.kind not in KINDS[kind].parents:
+        raise Http404
+    values = KINDS[kind].options.clean({}) | posted
+    context = {
+        "form": run.form,
+        "parent": run,
+        "kind": kind,
+        "values": values,
+        "problem": problem,
+        "examinees": chosen_examinees(request),
+        "candidates": operational.candidates(run, KINDS[kind].parents),
+        **KINDS[kind].choices,
+        **KINDS[kind].start_context(replace(Inputs.of(run.stored), parents=[run.stored]), values),
+    }
+    return HttpResponse(page.render(context, request), status=400 if problem else 200)
+
+
+@require_POST
+def mark_operational(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = fetch(Run, request, pk)
+    operational.mark(run, "stop" not in request.POST)
+    return redirect(run)
+
+
+@require_POST
+def diagnose(request: HttpRequest, pk: UUID) -> HttpResponse:
+    return redirect(diagnosis.diagnose(fetch(Administration, request, pk), request.user))
 
 
 def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
@@ -124,6 +153,7 @@ def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
         "summary": result.summary,
         "tabs": tabs,
         "section": section,
+        "can_score": bool(kind.score),
         "first": section == next(iter(tabs)),
         "siblings": visible(Run, request.user)
         .filter(kind=run.kind, state=Run.FINISHED)
@@ -179,9 +209,10 @@ def table(request: HttpRequest, pk: UUID, name: str, extension: str) -> HttpResp
     return downloads.table_file(rows, f"{run.form.name} {name}", extension)
 
 
-def file(request: HttpRequest, pk: UUID, name: str) -> HttpResponse:
-    return downloads.run_file(fetch(Run, request, pk), name)
+def file(request: HttpRequest, pk: UUID, name: str) -> StreamingHttpResponse:
+    return downloads.run_file(fetch(Run, request, pk), name, request.GET.get("member", ""))
 
 
-def report(request: HttpRequest, pk: UUID, examinee: int) -> HttpResponse:
-    return downloads.learner_report(fetch(Run, request, pk), examinee)
+def report(request: HttpRequest, pk: UUID, examinee: int | None = None) -> HttpResponse:
+    who = request.GET.get("id", "").strip() if examinee is None else examinee
+    return downloads.learner_report(fetch(Run, request, pk), who)

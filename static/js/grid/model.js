@@ -2,8 +2,10 @@
 // references, and the view finds what changed by comparing them.
 const LONGEST_HISTORY = 500;
 
+const TEXTS = { description: "descriptions", guide: "guides", advice: "advice", notes: "notes" };
+
 let nextId = 0;
-const newSkill = (name) => ({ id: nextId++, name, description: "", guide: "", notes: {} });
+const newSkill = (name) => ({ id: nextId++, name, description: "", guide: "", advice: "", notes: {} });
 export const own = (object, key) => (object && Object.hasOwn(object, key) ? object[key] : undefined);
 
 const fold = (name) => name.trim().toLowerCase();
@@ -12,8 +14,8 @@ const fold = (name) => name.trim().toLowerCase();
 function toSkills(content, earlier = []) {
   return content.skills.map((name) => {
     const skill = earlier.find((each) => fold(each.name) === fold(name)) ?? newSkill(name);
-    const [description, guide, notes] = [content.descriptions, content.guides, content.notes].map((texts) => own(texts, name));
-    return { ...skill, name, description: description ?? skill.description, guide: guide ?? skill.guide, notes: notes ?? skill.notes };
+    const texts = Object.entries(TEXTS).map(([field, key]) => [field, own(content[key], name) ?? skill[field]]);
+    return { ...skill, name, ...Object.fromEntries(texts) };
   });
 }
 
@@ -44,9 +46,7 @@ export class Model {
       version: this.version,
       items: this.items,
       skills: skills.map((skill) => skill.name),
-      descriptions: bySkill("description"),
-      guides: bySkill("guide"),
-      notes: bySkill("notes"),
+      ...Object.fromEntries(Object.entries(TEXTS).map(([field, key]) => [key, bySkill(field)])),
       renamed: Object.fromEntries(names.filter(([before, now]) => before !== now)),
       entries,
     };
@@ -108,7 +108,7 @@ export class Model {
     const { skills, entries } = this.state;
     const [a, b] = [skills[column], skills[other]];
     const notes = this.items.map((item) => [item, joined(own(a.notes, item), own(b.notes, item))]).filter(([, note]) => note);
-    const texts = { description: joined(a.description, b.description), guide: joined(a.guide, b.guide), notes: Object.fromEntries(notes) };
+    const texts = { description: joined(a.description, b.description), guide: joined(a.guide, b.guide), advice: joined(a.advice, b.advice), notes: Object.fromEntries(notes) };
     this.removeSkill(other, {
       skills: skills.with(column, { ...newSkill(`${a.name} + ${b.name}`.slice(0, 200)), ...texts }),
       entries: entries.map((row) => row.with(column, row[column] | row[other])),

@@ -9,7 +9,7 @@ export class Panel {
     Object.assign(this, { model, view, cursor, maxSkills, locked });
     byId("note").onchange = ({ target }) => model.setNote(cursor.row, cursor.column, target.value.trim());
     if (locked) return;
-    for (const field of ["description", "guide"]) {
+    for (const field of ["description", "guide", "advice"]) {
       byId(field).onchange = ({ target }) => model.editSkill(cursor.column, { [field]: target.value.trim() });
     }
     byId("split").onclick = () => model.splitSkill(cursor.column);
@@ -30,7 +30,7 @@ export class Panel {
     byId("item-name").textContent = item;
     byId("item-text").textContent = this.view.texts.get(item) ?? "";
     byId("skill-name").textContent = skill.name;
-    const texts = { note: own(skill.notes, item) ?? "", description: skill.description, guide: skill.guide };
+    const texts = { note: own(skill.notes, item) ?? "", description: skill.description, guide: skill.guide, advice: skill.advice };
     for (const [id, text] of Object.entries(texts)) {
       if (byId(id) !== document.activeElement) byId(id).value = text;
     }

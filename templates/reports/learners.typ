@@ -1,0 +1,66 @@
+// One or two pages per learner.
+#import "common.typ": *
+#let words = report.words
+#let lines = report.skills.len() + report.measures.len()
+#show: style.with(report.title, size: if lines > 10 { 9pt } else { 10.5pt })
+#set table(inset: (x: 5pt, y: if lines > 6 { 5pt } else { 9pt }))
+
+#let about = report.skills.map(skill => table.cell(breakable: false, {
+  text(weight: "bold", skill.name)
+  if skill.description != "" { linebreak() + small(skill.description) }
+}))
+#let statuses = marks.zip(report.statuses).map(((mark, label)) => mark + h(4pt) + text(weight: "bold", label) + linebreak())
+
+#let band(place) = if place != none {
+  let (score, low, high) = place
+  pdf.artifact(box(width: 100%, height: 8pt, {
+    std.place(left + horizon, line(length: 100%, stroke: 0.6pt + rule))
+    std.place(left + horizon, dx: low * 100%, line(length: (high - low) * 100%, stroke: 4pt + rgb("8fb4cb")))
+    std.place(left + horizon, dx: score * 100% - 3.5pt, circle(radius: 3.5pt, fill: ink))
+  }))
+}
+
+#for learner in report.learners {
+  head(learner.name, learner.about)
+  if words.introduction != "" { par(words.introduction) }
+  if learner.total != () or learner.outcomes != () {
+    block(fill: wash, inset: 11pt, radius: 4pt, width: 100%, above: 14pt, {
+      if learner.total != () {
+        par(text(weight: "bold", learner.total.first()) + linebreak() + small(learner.total.last()))
+      }
+      for (name, outcome, advice) in learner.outcomes {
+        par(name + ": " + text(weight: "bold", outcome) + if advice != "" { linebreak() + advice })
+      }
+    })
+  }
+  if learner.scores != () {
+    heading(level: 2, words.scores)
+    let levels = learner.scores.any(row => row.at(2) != "")
+    table(
+      columns: (1fr, auto, auto, 1.3fr, auto),
+      align: horizon,
+      header(words.measure, words.score, words.band, none, if levels { words.level }),
+      ..report.measures.zip(learner.scores).map(((name, (score, range, level, place))) => (
+        text(weight: "bold", name), score, range, band(place), level,
+      )).flatten(),
+    )
+  }
+  if learner.skills != () {
+    heading(level: 2, words.skills)
+    table(
+      columns: (1.2fr, 1fr, 1fr),
+      header(words.skill, words.result, words.next_step),
+      ..learner.skills.enumerate().map(((place, (status, evidence))) => (
+        about.at(place), statuses.at(status) + small(evidence), text(0.92em, report.skills.at(place).steps.at(status)),
+      )).flatten(),
+    )
+  }
+  if learner.review != () {
+    heading(level: 2, words.review)
+    for (name, line) in learner.review { par(text(0.88em, text(weight: "bold", name) + linebreak() + line)) }
+  }
+  if report.note != "" {
+    heading(level: 2, words.how_to_read)
+    text(0.9em, report.note)
+  }
+}

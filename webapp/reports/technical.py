@@ -1,0 +1,282 @@
+"""What a form's technical report says. It names no examinee."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from analysis.types import counted
+from webapp.reports.methods import methods
+from webapp.reports.source import Source
+from webapp.runs.stored import Stored
+from webapp.templatetags.subskill import fixed, option, p_value
+
+Block = dict[str, Any]
+_MOST_ROWS = 400
+
+# Per section: the kind of run, its table, and that table's columns with their headings.
+_TABLES = {
+    "item_analysis": [
+        (
+            "item-analysis",
+            "items",
+            {
+                "item": "Item",
+                "examinees": "Examinees",
+                "p_value": "Proportion correct",
+                "item_total": "Item-rest correlation",
+                "flags": "Flags",
+            },
+        )
+    ],
+    "model_choice": [
+        (
+            "comparison",
+            "models",
+            {
+                "name": "Model",
+                "deviance": "Deviance",
+                "parameters": "Parameters",
+                "aic": "AIC",
+                "bic": "BIC",
+                "srmsr": "SRMSR",
+            },
+        )
+    ],
+    "model": [
+        *(
+            (
+                kind,
+                "items",
+                {
+                    "item": "Item",
+                    "skills": "Skills",
+                    "non_masters": "Non-masters' chance",
+                    "masters": "Masters' chance",
+                },
+            )
+            for kind in ("calibration", "fusion")
+        ),
+        (
+            "scoring",
+            "drift",
+            {"item": "Item", "observed": "Observed", "expected": "Expected", "flagged": "Drifted"},
+        ),
+        (
+            "raters",
+            "raters",
+            {"rater": "Rater", "severity": "Severity", "discrimination": "Discrimination"},
+        ),
+        ("profiles", "profiles", {"name": "Profile", "examinees": "Examinees", "share": "Share"}),
+    ],
+    "fit": [
+        (
+            "fit",
+            "items",
+            {
+                "item": "Item",
+                "rmsea": "RMSEA",
+                "discrimination": "Discrimination",
+                "flagged": "Flagged",
+            },
+        )
+    ],
+    "reliability": [
+        (
+            "fit",
+            "skills",
+            {
+                "skill": "Skill",
+                "accuracy": "Accuracy",
+                "consistency": "Consistency",
+                "reliability": "Reliability",
+                "verdict": "Verdict",
+            },
+        ),
+        *(
+            (
+                kind,
+                "skills",
+                {
+                    "skill": "Skill",
+                    "items": "Items",
+                    "mastery_rate": "Mastery rate",
+                    "accuracy": "Expected accuracy",
+                },
+            )
+            for kind in ("calibration", "fusion", "scoring")
+        ),
+        (
+            "subscores",
+            "reliability",
+            {"domain": "Domain", "method": "Method", "reliability": "Reliability"},
+        ),
+    ],
+    "differences": [
+        (
+            "dsf",
+            "dsf",
+            {
+                "skill": "Skill",
+                "group": "Group",
+                "points": "Points",
+                "low": "95% from",
+                "high": "to",
+                "p_holm": "Holm p",
+                "flagged": "Differs",
+            },
+        ),
+        (
+            "dif",
+            "dif",
+            {
+                "item": "Item",
+                "group": "Group",
+                "delta": "MH delta",
+                "mh_p_value": "p",
+                "ets_class": "ETS class",
+            },
+        ),
+    ],
+}
+_NOT_RUN = {
+    "item_analysis": "No item analysis is part of this report.",
+    "model_choice": "No comparison of models is part of this report.",
+    "fit": "No test of fit is part of this report.",
+    "differences": "No test of DSF or DIF is part of this report.",
+}
+
+
+def _cell(column: str, value: Any) -> str:
+    if isinstance(value, bool | str):
+        return "yes" * value if isinstance(value, bool) else value
+    if column in ("p_holm", "mh_p_value"):
+        return p_value(value)
+    whole = isinstance(value, int) or column == "parameters"
+    return fixed(value, 0 if whole else 3 if column in ("srmsr", "rmsea") else 2)
+
+
+def _table(rows: pd.DataFrame, headings: Mapping[str, str]) -> Block:
+    columns = [column for column in headings if column in rows]
+    return {
+        "head": [headings[column] for column in columns],
+        "numeric": [rows[column].dtype.kind in "fiu" for column in columns],
+        "rows": [
+            [_cell(name, row[name]) for name in columns]
+            for row in rows[:_MOST_ROWS].to_dict("records")
+        ],
+    }
+
+
+def _figures(run: Stored, names: Mapping[str, str]) -> Block:
+    known = {
+        label: run.summary[name]
+        for name, label in names.items()
+        if run.summary.get(name) is not None
+    }
+    parts = (
+        f"{label} {fixed(value, 0 if isinstance(value, int) else 3)}"
+        for label, value in known.items()
+    )
+    return {"text": "; ".join(parts) + "."}
+
+
+def _section(source: Source, key: str) -> Iterator[Block]:
+    for kind, name, headings in _TABLES[key]:
+        for run in (run for run in source.runs if run.kind == kind):
+            if key != "reliability" or kind == "subscores":
+                yield from ({"text": sentence} for sentence in (*run.findings, *run.caveats))
+            if key == "fit":
+                yield _figures(
+                    run,
+                    {
+                        "srmsr": "SRMSR",
+                        "m2": "M2",
+                        "m2_df": "df",
+                        "rmsea2": "RMSEA2",
+                        "pattern_accuracy": "accuracy of the whole pattern",
+                    },
+                )
+            if name in run.table_names:
+                yield _table(run.table(name), headings)
+    if key == "fit" and (fusion := source.of_kind("fusion")):
+        yield _figures(
+            fusion,
+            {
+                "pairs_outside": (
+                    "Share of item-pair correlations outside their 95% predictive bands"
+                ),
+                "mean_pair_residual": "mean absolute residual",
+                "pattern_accuracy": "accuracy of the whole pattern",
+            },
+        )
+
+
+def _data(source: Source) -> Iterator[Block]:
+    run, name = source.per_examinee[0]
+    chosen = f", only where {run.snapshot.filter_text}" * bool(run.snapshot.where)
+    yield {"text": f"The results are of {counted(len(run.table(name)), 'examinee')}{chosen}."}
+    yield from ({"text": line} for line in source.snapshot.receipt)
+
+
+def _qmatrix(source: Source) -> Iterator[Block]:
+    if not (qmatrix := source.diagnosis and source.diagnosis.snapshot.qmatrix):
+        return
+    for number, skill in enumerate(qmatrix.skills, 1):
+        yield {"text": f"{number}. {skill}. {source.snapshot.descriptions.get(skill, '')}"}
+    yield {
+        "head": ["Item", *map(str, range(1, len(qmatrix.skills) + 1))],
+        "numeric": [False] + [True] * len(qmatrix.skills),
+        "rows": [
+            [item, *map(str, row)]
+            for item, row in zip(qmatrix.items[:_MOST_ROWS], qmatrix.entries.tolist(), strict=False)
+        ],
+    }
+
+
+def content(source: Source) -> dict[str, Any]:
+    cuts = ""
+    if source.diagnosis:
+        low, high = source.diagnosis.summary["cuts"]
+        own = "; ".join(
+            f"{skill}: {option(pair)}" for skill, pair in source.options["skill_cuts"].items()
+        )
+        cuts = (
+            f"A skill is reported as likely mastered above a posterior probability of {high:g}, and"
+            f" as not yet mastered below {low:g}{f' (except {own})' * bool(own)}."
+        )
+    paragraph, references = methods(source.runs, cuts)
+    settings = [
+        {
+            "text": (
+                f"Settings of {run.kind}: "
+                + "; ".join(
+                    f"{name} = {option(value)}"
+                    for name, value in run.options.items()
+                    if option(value)
+                )
+                + f"; blank = {run.snapshot.blank}."
+            ),
+            "small": True,
+        }
+        for run in source.runs
+    ]
+    sections = {
+        "data": list(_data(source)),
+        "qmatrix": list(_qmatrix(source)),
+        **{
+            key: (
+                list(_section(source, key))
+                or [{"text": _NOT_RUN[key]}] * (key in _NOT_RUN and bool(source.diagnosis))
+                if key in _NOT_RUN
+                else list(_section(source, key))
+            )
+            for key in _TABLES
+        },
+        "methods": [{"text": paragraph}, *settings],
+        "references": [{"text": reference, "small": True} for reference in references],
+    }
+    return source.common | {
+        "name": source.words("technical_title"),
+        "sections": [[source.words(key), blocks] for key, blocks in sections.items() if blocks],
+    }
