@@ -23,7 +23,8 @@ def write_files(folder: Path, count: int) -> list[str]:
     rng, seat = np.random.default_rng(0), np.arange(count)
     entries = random_qmatrix(len(ITEMS), len(SKILLS), rng)
     truth = simulate_skills(rng.normal(size=count), np.zeros(len(SKILLS)), rng)
-    answers = simulate_responses(truth, entries, *np.full((2, len(ITEMS)), 0.15), rng)
+    noise = np.full(len(ITEMS), 0.15)
+    answers = simulate_responses(truth, entries, noise, noise, rng)
     people = {
         "id": seat,
         "name": [f"{NAMES[n % 5]} {n}" for n in seat],

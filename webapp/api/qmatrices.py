@@ -35,6 +35,7 @@ class QMatrixSerializer(serializers.Serializer[Any]):
     reason = serializers.CharField(allow_blank=True, max_length=500, default="")
     descriptions = _texts()
     guides = _texts()
+    advice = _texts()
     renamed = _texts()
     notes = serializers.DictField(child=_texts(), default=dict)
 
