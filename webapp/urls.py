@@ -1,15 +1,14 @@
 """Every page and API route."""
 
-from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
+from webapp.api import workspaces
 from webapp.api.data import AdministrationViewSet, UploadViewSet
 from webapp.api.forms import FormViewSet
 from webapp.api.qmatrices import ExpertViewSet
 from webapp.api.reports import ReportSettingsViewSet
 from webapp.api.runs import RunViewSet
-from webapp.services.accounts import setup_token
 from webapp.views import (
     accounts,
     administrations,
@@ -47,20 +46,14 @@ _api = [
         "forms/<uuid:pk>/logo/",
         ReportSettingsViewSet.as_view(dict.fromkeys(("post", "delete"), "logo")),
     ),
+    *workspaces.urlpatterns,
     *_router.urls,
 ]
-_sign_in = LoginView.as_view(
-    template_name="accounts/sign_in.html",
-    extra_context={"needs_owner": lambda: bool(setup_token())},
-)
 
 urlpatterns = [
     path("", forms.home, name="home"),
     path("api/", include(_api)),
-    path("setup/<slug:token>/", accounts.setup, name="setup"),
-    path("sign-in/", _sign_in, name="sign-in"),
-    path("sign-out/", LogoutView.as_view(), name="sign-out"),
-    path("account/", accounts.account, name="account"),
+    *accounts.urlpatterns,
     path("example/", forms.example, name="example"),
     path("forms/<uuid:pk>/", forms.overview, name="form"),
     path("forms/<uuid:pk>/settings/", forms.settings, name="form-settings"),

@@ -5,9 +5,11 @@ from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, UserCreationForm
 from django.contrib.auth.models import User
+from django.contrib.auth.views import LoginView, LogoutView
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import path
 from django.utils.crypto import constant_time_compare
 
 from webapp.api.tokens import issue_token
@@ -45,3 +47,15 @@ def account(request: HttpRequest) -> HttpResponse:
     return render(
         request, "accounts/account.html", {"form": form, "token": token, "existing": existing}
     )
+
+
+_sign_in = LoginView.as_view(
+    template_name="accounts/sign_in.html",
+    extra_context={"needs_owner": lambda: bool(setup_token())},
+)
+urlpatterns = [
+    path("setup/<slug:token>/", setup, name="setup"),
+    path("sign-in/", _sign_in, name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("account/", account, name="account"),
+]

@@ -1,0 +1,3 @@
+"""Workspaces."""
+
+urlpatterns: list = []
