@@ -1,0 +1,1 @@
+"""Computed and coded features of reading passages and their items."""
