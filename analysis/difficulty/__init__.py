@@ -1,0 +1,1 @@
+"""Why items are hard: features of passages and items against Rasch difficulty."""

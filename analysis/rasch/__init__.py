@@ -1,0 +1,1 @@
+"""The Rasch model, for one form or several together."""

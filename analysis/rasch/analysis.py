@@ -1,0 +1,177 @@
+"""Rasch difficulties, measures, fit, links and bias, from one form or several."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.groups.grouping import build_groups
+from analysis.rasch import tables as build
+from analysis.rasch.bias import banded, interactions
+from analysis.rasch.estimate import centred
+from analysis.rasch.findings import caveats, findings
+from analysis.rasch.forms import Form, Pool, pool_forms
+from analysis.rasch.joint import fit_joint, unbounded
+from analysis.rasch.links import NotLinkedError, find_design, link_table, not_linked
+from analysis.rasch.marginal import fit_marginal
+from analysis.rasch.model import Answers, Cells, tally
+from analysis.result import Result
+from analysis.types import Floats, InputError, Progress, counted, listed, no_progress, within
+
+METHODS = {"marginal": fit_marginal, "joint": fit_joint}
+ORIGINS = ("auto", "persons", "items")
+ASSUMPTIONS = {
+    "equal-groups": "their examinees are equally able on average",
+    "equal-difficulty": "their items are equally hard on average",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """`bias` names variables of the forms, and `cuts` gives the upper ends of a variable's bands.
+
+    The mean of `origin` is zero: by default of persons if marginal, and of items if joint.
+    """
+
+    method: str = "marginal"
+    assumption: str = ""
+    origin: str = "auto"
+    match_ids: bool = True
+    bias: Sequence[str] = ()
+    cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        choices = {"method": [*METHODS], "assumption": ["", *ASSUMPTIONS], "origin": [*ORIGINS]}
+        for name, allowed in choices.items():
+            if getattr(self, name) not in allowed:
+                raise InputError(f"The {name} must be one of {listed(filter(None, allowed))}.")
+
+
+def analyse(forms: Sequence[Form], options: Options, progress: Progress = no_progress) -> Result:
+    """The arrays hold no examinee, and all that `analysis.difficulty` needs of the responses."""
+    began = time.perf_counter()
+    progress(0, "Joining the forms")
+    pool = pool_forms(forms, options.match_ids)
+    design, joint = find_design(pool), options.method == "joint"
+    linked = not design.part.any()
+    if not linked and not options.assumption:
+        choices = "; or ".join(f"{name}, that {text}" for name, text in ASSUMPTIONS.items())
+        raise NotLinkedError(
+            f"{not_linked(design)} The data cannot tell harder items from weaker examinees. Mark"
+            f" the common items, or choose an assumption: {choices}."
+        )
+    assumption = "" if linked else options.assumption
+    cells, answers = tally(pool.codes, pool.sizes, design.population)
+    raw = METHODS[options.method](cells, answers, design.part, within(progress, 0.1, 0.6))
+    origin = ("items" if joint else "persons") if options.origin == "auto" else options.origin
+    equate = "items" if assumption == "equal-difficulty" else "persons"
+    estimate, count = centred(raw, cells, design.part, equate, origin), len(cells.owner)
+    steps, averaging = estimate.position[:count], cells.averaging
+    covariance = averaging @ estimate.covariance[:count, :count] @ averaging.T
+    progress(0.6, "Measuring examinees")
+    names = list(pool.items["item"][pool.estimated])
+    items = build.item_table(pool, cells, estimate, covariance)
+    everyone = build.measures(pool, cells, answers, steps, warm=not joint)
+    tables = {
+        "items": items,
+        **build.person_tables(pool, everyone),
+        "separation": build.separation_table(items, everyone),
+        "forms": build.form_table(pool, averaging @ steps, everyone),
+        "wright_map": build.wright_map(items, everyone),
+    }
+    if cells.sizes.max() > 2:
+        tables["steps"] = build.step_table(names, cells, estimate)
+    if len(forms) > 1:
+        tables["links"] = link_table(pool, design, averaging @ steps, covariance)
+    said = [] if linked else [
+        f"{not_linked(design)} Comparing them assumes that {ASSUMPTIONS[assumption]},"
+        " which the data cannot check."
+    ]  # fmt: skip
+    if joint and (loose := unbounded(cells, answers, design.part)).any():
+        said.append(
+            f"The answers put no bound on the joint difficulty of {listed(np.array(names)[loose])}:"
+            " it is finite only because extreme totals are moved inward. Do not rely on it."
+        )
+    if pool.met_twice:
+        said.append(
+            f"Left out: {counted(pool.met_twice, 'answer')} to items met on an earlier form."
+        )
+    if options.bias or (pool.holds.sum(axis=0) > 1).any():
+        anchor = (
+            raw if joint else fit_joint(cells, answers, design.part, within(progress, 0.7, 0.8))
+        )
+        found, notes = _bias(pool, cells, answers, anchor.position[:count], options, progress)
+        tables, said = tables | found, said + notes
+        said += ["The estimates behind bias and drift did not converge."] * (not anchor.converged)
+    flagged = set(tables["bias"].query("flagged")["item"]) if options.bias else set()
+    if options.bias:
+        items.insert(len(items.columns) - 1, "biased", items["item"].isin(flagged))
+    summary = {
+        "method": options.method,
+        "origin": origin,
+        "linked": linked,
+        "assumption": assumption,
+        "converged": estimate.converged,
+        "deviance": float(estimate.deviance),
+        "person_sd": float(estimate.sd),
+        "biased_items": len(flagged) if options.bias else None,
+        **_counts(tables, everyone),
+        "compute_seconds": time.perf_counter() - began,
+    }
+    stored = centred(raw, cells, design.part, "persons", "persons").position
+    arrays = cells.arrays() | {
+        "items": np.array(names),
+        "part": design.part,
+        "position": np.append(stored, raw.sd),
+        "assumption": np.array(assumption),
+    }
+    return Result(
+        summary, findings(summary, tables), said + caveats(summary, tables), tables, arrays
+    )
+
+
+def _bias(
+    pool: Pool, cells: Cells, answers: Answers, steps: Floats, options: Options, progress: Progress
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Interactions of items with each variable, and of common items with the form."""
+    names, tables, said = list(pool.items["item"][pool.estimated]), {}, []
+    found: dict[str, dict[str, pd.DataFrame]] = {"bias": {}, "groups": {}}
+    for number, variable in enumerate(options.bias):
+        progress(0.8 + 0.2 * number / len(options.bias), f"Looking for bias by {variable}")
+        values = banded(pool.variable(variable), options.cuts.get(variable, ()))
+        groups = build_groups(values, answers.cell_of >= 0)
+        found["bias"][variable] = interactions(
+            cells, answers, steps, groups.codes, names, groups.names
+        )
+        found["groups"][variable] = groups.table
+        said += [f"By {variable}: {caveat}" for caveat in groups.caveats()]
+    for name, parts in found.items() if options.bias else ():
+        tables[name] = pd.concat(parts, names=["variable"]).reset_index(0).reset_index(drop=True)
+    if (common := pool.holds.sum(axis=0) > 1).any():
+        form_of = np.where(pool.took.sum(axis=1) == 1, pool.took.argmax(axis=1), -1)
+        drift = interactions(
+            cells, answers, steps, form_of, names, [form.name for form in pool.forms]
+        )
+        own = drift[(pool.holds & common).T.ravel()]
+        tables["drift"] = own.rename(columns={"group": "form"}).reset_index(drop=True)
+    return tables, said
+
+
+def _counts(tables: Mapping[str, pd.DataFrame], everyone: pd.DataFrame) -> dict[str, Any]:
+    items, facets = tables["items"], tables["separation"].set_index("facet")
+    return {
+        "forms": len(tables["forms"]),
+        "examinees": len(everyone),
+        "without_measure": int(everyone["measure"].isna().sum()),
+        "items": len(items),
+        "items_estimated": int(items["difficulty"].notna().sum()),
+        "misfitting_items": int((items["fit"] != "").sum()),
+        **{
+            f"{facet}_{name}": float(facets[name][f"{facet}s"])
+            for facet in ("person", "item")
+            for name in ("separation", "reliability", "strata")
+        },
+    }
