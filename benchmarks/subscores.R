@@ -6,7 +6,7 @@ suppressMessages(library(given[1], character.only = TRUE))
 items <- read.csv(file.path(given[3], "items.csv"))
 x <- read.csv(file.path(given[3], "responses.csv.gz"))[, items$item]
 domains <- unique(items$domain)
-truth <- read.csv(file.path(given[3], "true_persons.csv.gz"))[, domains]
+truth <- read.csv(file.path(given[3], "true_persons.csv.gz"))[, domains, drop = FALSE]
 q <- 1 * outer(items$domain, domains, "==")
 colnames(q) <- domains
 set.seed(1)
@@ -22,7 +22,10 @@ scores <- function(x, q) {
   fscores(mirt(x, model, "gpcm", method = "MHRM", verbose = FALSE), QMC = TRUE)
 }
 one <- function(domain) scores(x[, q[, domain] == 1], matrix(1, sum(q[, domain])))
-time <- system.time(found <- if (given[2] == "joint") scores(x, q) else sapply(domains, one))
+work <- function() if (given[2] == "joint") scores(x, q) else sapply(domains, one)
+time <- system.time(found <- work())
+# A quick fit is repeated, so that R's first-call costs do not count.
+if (time[["elapsed"]] < 20) time <- pmin(time[1:3], system.time(work())[1:3])
 cat(sprintf(
   '\n{"seconds": %.3f, "cpu_seconds": %.3f, "accuracy": [%s]}\n',
   time[["elapsed"]], time[["user.self"]] + time[["sys.self"]],

@@ -62,7 +62,7 @@ class Items:
         for tied in self._tied:
             values[tied, 0] = values[tied, 0].mean()
         if self.graded:
-            gaps = _NARROWEST_STEP * np.arange(values.shape[1] - 1)
+            gaps = _NARROWEST_STEP * np.arange(self.values.shape[1] - 1)
             values[:, 1:] = np.minimum.accumulate(values[:, 1:] + gaps, axis=1) - gaps
         return replace(self, values=values * self.exists)
 

@@ -41,9 +41,7 @@ def recommend(tables: Mapping[str, pd.DataFrame]) -> tuple[str, str]:
         method, why = "uirt", f"reliability is {_span(alone)}, and borrowing would hardly raise it"
     else:
         method = "mirt"
-        why = (
-            f"it raises reliability from {_span(alone)} for each domain alone to {_span(together)}"
-        )
+        why = f"its reliabilities are {_span(together)}, against {_span(alone)} without borrowing"
     return method, f"The recommended method is {in_sentence(method)}: {why}."
 
 
@@ -53,6 +51,8 @@ def verdicts(table: pd.DataFrame) -> list[str]:
         for verdict, sentence in _VERDICTS.items()
         if (names := list(table["domain"][table["verdict"] == verdict]))
     ]
+    if (table["verdict"] == value.NOTHING).all():
+        sentences.append("Report the overall score alone.")
     return [" ".join(sentences)] * (len(table) > 1)
 
 

@@ -14,7 +14,7 @@ from analysis.subscores.standards import ForGroup, Standards
 from analysis.types import Flags, Floats, Integers, Progress
 
 UNDECIDED = -1
-_DRAWS, _SIMULATED_RETESTS = 128, 40_000
+_DRAWS, _SIMULATED_RETESTS, _MOST_RETESTS_EACH = 128, 30_000, 100
 
 
 class Ruler:
@@ -126,16 +126,14 @@ def judge(
         for method, outcome in outcomes.items():
             accuracy[method] += (true == outcome) / _DRAWS
 
-    # Few examinees are retested several times over in each round.
-    copies = int(np.clip(_SIMULATED_RETESTS // 2 // len(codes), 1, 100))
-    for number in range(2):
-        progress(0.5 + number / 4, "Simulating a retest")
-        draws = rng.standard_normal((copies, *truth.means.shape, 1))
-        traits = (truth.means + (roots @ draws)[..., 0]).reshape(-1, roots.shape[1])
-        retest = scorer.estimate(scorer.simulate(traits, np.tile(codes, (copies, 1)), rng))
-        for method, each in retest.items():
-            for means in np.split(each.means, copies):
-                again = ruler.outcome(means, measured)
-                consistency[method] += (again == outcomes[method]) / (2 * copies)
-                met_again[method] += (again == 1) / (2 * copies)
+    progress(0.5, "Simulating a retest")
+    copies = int(np.clip(_SIMULATED_RETESTS // len(codes), 1, _MOST_RETESTS_EACH))
+    draws = rng.standard_normal((copies, *truth.means.shape, 1))
+    traits = (truth.means + (roots @ draws)[..., 0]).reshape(-1, roots.shape[1])
+    retest = scorer.estimate(scorer.simulate(traits, np.tile(codes, (copies, 1)), rng))
+    for method, each in retest.items():
+        for means in np.split(each.means, copies):
+            again = ruler.outcome(means, measured)
+            consistency[method] += (again == outcomes[method]) / copies
+            met_again[method] += (again == 1) / copies
     return Judgement(outcomes, accuracy, consistency, truly_met, met_again)

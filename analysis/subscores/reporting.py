@@ -165,6 +165,7 @@ def report(
         "examinees": len(index),
         "assessed": count,
         "domains": len(domains.names),
+        "rules": len(standards.rule_names),
         "method": method,
         "recommended": reporter.recommended,
     }

@@ -78,8 +78,8 @@ const PARTS = {
     cells: (row) => [
       measure(row),
       ...["mean", "sd"].map((key) => input(row, key, { ...numeric, required: true })),
-      ...["lowest", "highest"].map((key) => input(row, key, { ...numeric, placeholder: "4 SD from the mean" })),
-      input(row, "decimals", { ...numeric, placeholder: "as needed" }),
+      ...["lowest", "highest"].map((key) => input(row, key, { ...numeric, placeholder: "automatic" })),
+      input(row, "decimals", { ...numeric, placeholder: "automatic" }),
     ],
     fresh: () => ({ mean: 500, sd: 100, ...state.scales[0], measure: state.domains[0] }),
   },
@@ -138,7 +138,7 @@ function draw(name) {
     );
     return make("tr", {}, ...controls.map((control) => make("td", {}, control)), actions);
   };
-  const head = make("thead", {}, make("tr", {}, ...heads.map((text) => make("th", {}, text)), make("td")));
+  const head = make("thead", {}, make("tr", {}, ...heads.map((text) => make("th", {}, text)), make("th", { ariaLabel: "Actions" })));
   const table = make("table", { className: "editor" }, head, make("tbody", {}, ...rows.map(line)));
   document.getElementById(name).replaceChildren(...(rows.length ? [table] : []));
 }

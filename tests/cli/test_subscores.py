@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.domains import DomainTest, simulate_domains
+from tests.domains import simulate_domains
 
 STANDARDS = (
     "scales=300, 50, 100, 500; Overall: 50, 10",
@@ -107,7 +107,7 @@ def test_a_new_cohort_is_scored_the_same_alone_as_in_a_batch(cli, test, rubric):
 def test_fluent_in_every_domain_for_two_years_running(cli):
     test = simulate_domains(4000)
     growth = np.random.default_rng(7).normal(0.3, 0.4, test.traits.shape)
-    later: DomainTest = test.take(test.traits + growth, 8)
+    later = test.take(test.traits + growth, 8)
     first = cli(
         "subscores",
         "cuts=499.5",
@@ -141,6 +141,7 @@ def test_fluent_in_every_domain_for_two_years_running(cli):
 
     from_first = cli("decision-history", parents=[first, second]).table("decisions")["Exit"][:100]
     assert set(from_first) == {"not met", "not decided"}
+    assert "same responses" in cli("decision-history", parents=[first, first]).error
     assert "3 times" in cli("decision-history", "times=3", parents=[first, second]).error
 
 

@@ -1,8 +1,10 @@
+import io
 import json
 import re
 
 import plotly.graph_objects as go
 import pytest
+from pypdf import PdfReader
 
 from tests.domains import simulate_domains
 from tests.web.helpers import as_upload, finish
@@ -57,10 +59,9 @@ def plots_of(owner, run, *queries):
         assert MARKUP not in page.text
         assert MARKUP not in json.dumps(figures(page))
         plots += map(go.Figure, figures(page))
+    downloads = owner.get(f"/runs/{run.pk}/tables/").text
     for name in run.stored.table_names:
-        assert (
-            f"/{name}.csv" in owner.get(f"/runs/{run.pk}/tables/").text or f"/{name}/" in page.text
-        )
+        assert f"/{name}.csv" in downloads
         assert not re.search(r"\bnan\b|\binf\b", run.stored.export(name).to_csv())
     return plots
 
@@ -70,7 +71,17 @@ def test_from_domains_to_decisions_every_page_renders(owner, sitting):
     assert "Reading</dt><dd>12" in owner.get(start).text
     run = posted(owner, start, {"model": "graded", "by[]": ""})
     assert (
-        len(plots_of(owner, run, "items/?item=Q14", "items/?item=Q30", "methods/?ids=00000")) == 19
+        len(
+            plots_of(
+                owner,
+                run,
+                "items/?item=Q14",
+                "items/?item=Q30",
+                "methods/?among=grade is (no value)",
+                "methods/?ids=00000",
+            )
+        )
+        == 24
     )
     assert "not assessed" in owner.get(f"/runs/{run.pk}/examinees/?search=00000").text
 
@@ -91,6 +102,11 @@ def test_from_domains_to_decisions_every_page_renders(owner, sitting):
     assert (
         owner.get(f"/runs/{decided.pk}/start/decisions/").context["editor"]["levels"]
         == STANDARDS["levels"]
+    )
+
+    learner = PdfReader(io.BytesIO(owner.get(f"/runs/{decided.pk}/reports/5.pdf").content))
+    assert (
+        f"{decided.stored.table('reported')['Reading'][5]:.0f}" in learner.pages[0].extract_text()
     )
 
     (scoring,) = runs.submit("scoring", sitting, {}, owner.user, on=decided)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ def _shared_rules(runs: list[Stored]) -> list[str]:
         raise InputError(
             "Each administration needs a decision rule first: set its levels and rules."
         )
+    if any(one.table("ctt").equals(other.table("ctt")) for one, other in combinations(runs, 2)):
+        raise InputError("Two of these results are of the same responses. Choose one of them.")
     names = list(runs[0].table("decisions").columns)
     lacking = {name for run in runs for name in absent(names, run.table("decisions").columns)}
     if len(lacking) == len(names):

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from analysis.result import Result
-from analysis.subscores.methods import in_sentence
+from analysis.subscores.methods import EVERYONE, in_sentence
 from analysis.types import InputError, Progress, listed
 from webapp.kinds.base import Inputs, Kind, Section
 from webapp.kinds.subscore_pages import COMPARED, side_by_side
@@ -18,21 +19,19 @@ from webapp.runs.stored import Stored
 def labels(runs: Sequence[Stored]) -> list[str]:
     """Each run by what sets it apart from the others."""
     facts = [
-        (own.title, own.administration, own.filter_text, run.summary.get("model", ""))
+        (
+            run.snapshot.title,
+            run.snapshot.administration or run.snapshot.date,
+            run.snapshot.filter_text or EVERYONE,
+            run.summary.get("model", ""),
+        )
         for run in runs
-        for own in [run.snapshot]
     ]
-    differ = [
-        len(set(filter(None, each))) > 1 or (place == 2 and any(each))
-        for place, each in enumerate(zip(*facts, strict=True))
-    ]
-    names = [
-        ", ".join(text for text, shown in zip(own, differ, strict=True) if text and shown)
-        for own in facts
-    ]
+    differ = [len(set(each) - {""}) > 1 for each in zip(*facts, strict=True)]
+    names = [", ".join(filter(None, compress(own, differ))) for own in facts]
     if all(names) and len(set(names)) == len(names):
         return names
-    return [f"{name} run {place}".strip() for place, name in enumerate(names, 1)]
+    return [f"{name} ({place})" if name else f"run {place}" for place, name in enumerate(names, 1)]
 
 
 def compute(
@@ -54,9 +53,9 @@ def compute(
         weakest = own[own["method"] == method].sort_values("reliability").iloc[0]
         value = run.table("value")
         findings.append(
-            f"{label}: {in_sentence(method)} is recommended, under which {weakest['domain']} is the"
-            f" least reliable domain ({weakest['reliability']:.2f}). Adding to the total without"
-            f" borrowing: {listed(value['domain'][value['ratio'] > 1]) or 'no domain'}."
+            f"For {label}, {in_sentence(method)} is recommended, under which {weakest['domain']} is"
+            f" the least reliable domain ({weakest['reliability']:.2f}). Adding to the total"
+            f" without borrowing: {listed(value['domain'][value['ratio'] > 1]) or 'no domain'}."
         )
     caveats = [
         (

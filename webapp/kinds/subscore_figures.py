@@ -1,5 +1,6 @@
 """The plots and crossed tables that the subscore pages share."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,6 +20,7 @@ def labelled(table: pd.DataFrame) -> pd.DataFrame:
 def crossed(table: pd.DataFrame, rows: list[str], across: str, value: str) -> dict[str, Any]:
     """For runs/subscores/_crossed.html: labels down the side, a column per value of `across`."""
     columns = list(table[across].unique())
+    table = table.iloc[pd.factorize(table[rows[0]])[0].argsort(kind="stable")]
     cells = dict(
         zip(table[[*rows, across]].itertuples(index=False, name=None), table[value], strict=True)
     )
@@ -40,7 +42,13 @@ def _marker(place: int, size: int) -> dict[str, Any]:
     }
 
 
-def dots(table: pd.DataFrame, down: str, series: str, value: str, title: str) -> Figure:
+def up_to_one(title: str, values: "pd.Series[float]") -> dict[str, Any]:
+    """An axis for reliabilities or correlations, from a round number under the lowest."""
+    lowest = values.min() if values.notna().any() else 0
+    return axis(title, range=[math.floor(10 * lowest - 0.2) / 10, 1.01])
+
+
+def dots(table: pd.DataFrame, down: str, series: str, value: str, across: dict[str, Any]) -> Figure:
     """A row per value of `down`, with a mark per value of `series`."""
     traces = [
         {
@@ -55,14 +63,14 @@ def dots(table: pd.DataFrame, down: str, series: str, value: str, title: str) ->
         }
         for place, (name, own) in enumerate(table.groupby(series, sort=False))
     ]
-    step = max(30, 7 * len(traces) + 10)
+    step = min(8 * len(traces) + 14, 90)
     return figure(
         traces,
         150 + step * table[down].nunique(),
         showlegend=True,
         scattermode="group",
-        scattergap=0.5,
-        xaxis=axis(title),
+        scattergap=0.25,
+        xaxis=across,
         yaxis=category_axis(autorange="reversed", tickson="boundaries") | {"showgrid": True},
     )
 
@@ -92,6 +100,7 @@ def lines(
 def stacked_shares(table: pd.DataFrame, down: str, series: str) -> Figure:
     """The `share` of each ordered value of `series`, from light to dark."""
     parts = list(table.groupby(series, sort=False))
+    lightness = [88 - 62 * place // max(len(parts) - 1, 1) for place in range(len(parts))]
     traces = [
         {
             "type": "bar",
@@ -100,13 +109,14 @@ def stacked_shares(table: pd.DataFrame, down: str, series: str) -> Figure:
             "x": numbers(own["share"]),
             "y": texts(own[down], 30),
             "marker": {
-                "color": f"hsl(202, 70%, {88 - 62 * place // max(len(parts) - 1, 1)}%)",
+                "color": f"hsl(202, 70%, {lightness[place]}%)",
                 "line": {"color": "#fff", "width": 1},
             },
             "texttemplate": "%{x:.0%}",
             "textposition": "inside",
             "insidetextanchor": "middle",
             "textangle": 0,
+            "textfont": {"color": "#000" if lightness[place] > 42 else "#fff"},
             "hovertemplate": "%{y}: %{x:.1%}",
         }
         for place, (name, own) in enumerate(parts)

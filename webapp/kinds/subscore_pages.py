@@ -9,7 +9,8 @@ import pandas as pd
 from analysis.subscores.methods import METHODS
 from webapp.kinds.base import Section
 from webapp.kinds.charts import axis, category_axis
-from webapp.kinds.subscore_figures import crossed, dots, labelled, lines
+from webapp.kinds.subscore_figures import crossed, dots, labelled, lines, up_to_one
+from webapp.runs.snapshot import groups
 from webapp.runs.stored import Stored
 
 _PROFILES, _GROUPS_SHOWN = 5, 15
@@ -23,8 +24,16 @@ def _value(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
         "value": value,
         "reliability": reliability,
         "chosen": METHODS[run.summary["method"]],
-        "value_figure": dots(predictors, "domain", "variable", "value", "PRMSE"),
-        "reliability_figure": dots(reliability, "domain", "method", "reliability", "Reliability"),
+        "value_figure": dots(
+            predictors, "domain", "variable", "value", up_to_one("PRMSE", predictors["value"])
+        ),
+        "reliability_figure": dots(
+            reliability,
+            "domain",
+            "method",
+            "reliability",
+            up_to_one("Reliability", reliability["reliability"]),
+        ),
     }
 
 
@@ -35,12 +44,21 @@ def _paired(table: pd.DataFrame, name: str) -> pd.DataFrame:
     return table.assign(**{f"{name}s": pair})
 
 
-def _profiled(run: Stored, wanted: str) -> pd.Index:
-    """The examinees with these IDs, or else some spread from weak to strong."""
+def _group_choices(run: Stored) -> dict[str, tuple[str, str]]:
+    if "value_by_group" not in run.table_names:
+        return {}
+    pairs = run.table("value_by_group")[["variable", "group"]].itertuples(index=False)
+    return {f"{variable} is {group}": (variable, group) for variable, group in pairs}
+
+
+def _profiled(run: Stored, wanted: str, among: tuple[str, str] | None) -> pd.Index:
+    """The examinees with these IDs, or else some of a group, spread from strong to weak."""
     scores = run.table("mirt")
     named = run.roster["id"].iloc[scores.index].isin([each.strip() for each in wanted.split(",")])
     if named.any():
         return scores.index[named.to_numpy()][: 2 * _PROFILES]
+    if among:
+        scores = scores[(groups(run.roster, among[0]).iloc[scores.index] == among[1]).to_numpy()]
     taken = scores.count(axis=1)
     ranked = scores[taken == taken.max()].mean(axis=1).sort_values().index
     return ranked[((np.arange(_PROFILES) + 0.5) / _PROFILES * len(ranked)).astype(int)].unique()[
@@ -59,9 +77,7 @@ def _profiles(run: Stored, keys: pd.Index) -> dict[str, Any]:
         for method in METHODS
     }
     everything = pd.concat(traits).fillna(0).to_numpy()
-    up = axis(
-        "Standard deviations from the mean", range=[everything.min() - 0.2, everything.max() + 0.2]
-    )
+    up = axis("SDs from the mean", range=[everything.min() - 0.2, everything.max() + 0.2])
     return {
         METHODS[method]: lines(
             {run.roster["id"][key]: own.loc[key] for key in keys}, category_axis(), up, marks=True
@@ -74,11 +90,19 @@ def _methods(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     latent = run.table("latent_correlations").assign(method="Without error")
     within = _paired(pd.concat([labelled(run.table("correlations")), latent]), "domain")
     between = _paired(labelled(run.table("agreement")), "method")
+    among = (choices := _group_choices(run)).get(query.get("among", ""))
     return {
-        "profiles": _profiles(run, _profiled(run, query.get("ids", ""))),
+        "profiles": _profiles(run, _profiled(run, query.get("ids", ""), among)),
+        "groups": list(choices),
         "means": within.groupby("method", sort=False)["correlation"].mean().tolist(),
         "least": between["correlation"].min(),
-        "figure": dots(within, "domains", "method", "correlation", "Correlation"),
+        "figure": dots(
+            within,
+            "domains",
+            "method",
+            "correlation",
+            up_to_one("Correlation", within["correlation"]),
+        ),
         "within": crossed(within, ["domains"], "method", "correlation"),
         "between": crossed(between, ["methods"], "domain", "correlation"),
     }
@@ -91,7 +115,13 @@ def side_by_side(table: Callable[[str], pd.DataFrame], across: str) -> dict[str,
     between = _paired(labelled(table("agreement")), "method")
     return {
         "figures": {
-            method: dots(own, "domain", across, "reliability", "Reliability")
+            method: dots(
+                own,
+                "domain",
+                across,
+                "reliability",
+                up_to_one("Reliability", reliability["reliability"]),
+            )
             for method, own in reliability.groupby("method", sort=False)
         },
         "sizes": crossed(
@@ -118,7 +148,8 @@ def _groups(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     def table(name: str) -> pd.DataFrame:
         rows = run.table(f"{name}_by_group")
         shown = rows["group"].isin(sizes.nlargest(_GROUPS_SHOWN).index)
-        return rows[(rows["variable"] == variable) & shown]
+        rows = rows[(rows["variable"] == variable) & shown]
+        return rows.assign(group=f"{variable} " + rows["group"])
 
     reported = own[own["method"] == run.summary["method"]].dropna(subset="reliability")
     return side_by_side(table, "group") | {
