@@ -126,7 +126,7 @@ def test_every_examinee_is_counted_and_what_a_group_never_met_gets_no_number(cli
 
 @pytest.mark.parametrize("anchors", ["", "Q1,Q2,Q3,Q4"])
 def test_dif_finds_the_planted_items_by_every_method(cli, anchors):
-    test, table, _ = two_groups(shift=0, gap=0.5)
+    test, table, _ = two_groups(shift=0, gap=0.5, seed=2)
     rng, focal = np.random.default_rng(0), table["language"] == "B"
     table["Q10"] += table.pop("Q11")
     for item in ("Q9", "Q10"):

@@ -5,18 +5,9 @@ import zipfile
 import plotly.graph_objects as go
 from pypdf import PdfReader
 
-from tests.web.helpers import as_upload, finish
+from tests.web.helpers import as_upload, work
 from tests.web.test_results import figures
 from webapp.models import Run
-
-
-def work():
-    """Carry out every run, as the workers would."""
-    while run := Run.objects.filter(state=Run.QUEUED).last():
-        finish(run.pk)
-    newest = Run.objects.first()
-    assert newest.state == Run.FINISHED, newest.error
-    return newest
 
 
 def visit(owner, run):

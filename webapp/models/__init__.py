@@ -3,14 +3,16 @@
 from webapp.models.data import Administration, DataVersion, Upload
 from webapp.models.forms import Coding, Form, Item, KeyVersion, QMatrixVersion
 from webapp.models.runs import Run
-from webapp.models.workspaces import ApiToken, Membership, Workspace, visible
+from webapp.models.workspaces import ApiToken, Event, Invitation, Membership, Workspace, visible
 
 __all__ = [
     "Administration",
     "ApiToken",
     "Coding",
     "DataVersion",
+    "Event",
     "Form",
+    "Invitation",
     "Item",
     "KeyVersion",
     "Membership",

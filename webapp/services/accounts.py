@@ -1,10 +1,16 @@
-"""The first user of an installation."""
+"""The first user of an installation, users' workspaces, and secrets."""
+
+import hashlib
+import secrets
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
 from django.urls import reverse
 from django.utils.crypto import salted_hmac
 
 from webapp.models import Membership, Workspace
+from webapp.models.workspaces import ANALYST, OWNER
 
 
 def setup_token() -> str | None:
@@ -20,9 +26,25 @@ def entry_path() -> str:
 
 
 def workspace_of(user: object) -> Workspace:
-    """Where the user's new forms go. A user without a workspace gets one."""
+    """Where the user's new forms go."""
     assert isinstance(user, User)
-    membership = user.memberships.order_by("created").first() or Membership.objects.create(
-        user=user, workspace=Workspace.objects.create(name=f"{user.username}'s workspace")
-    )
+    if not (membership := user.memberships.filter(role__in=(OWNER, ANALYST)).first()):
+        raise PermissionDenied("Only an owner or an analyst can add a form. Ask an owner.")
     return membership.workspace
+
+
+@transaction.atomic
+def create_workspace(user: User, name: str = "") -> Workspace:
+    workspace = Workspace.objects.create(name=name[:200] or f"{user.username}'s workspace")
+    Membership.objects.create(user=user, workspace=workspace)
+    return workspace
+
+
+def new_secret() -> tuple[str, str]:
+    """A secret to hand out, and the hash to keep."""
+    secret = secrets.token_urlsafe(32)
+    return secret, digest(secret)
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -1,12 +1,12 @@
 """Changes to a form: its items and key, and its deletion."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from analysis.names import absent, fold, mismatch, repeated
 from analysis.types import InputError, listed
@@ -15,7 +15,7 @@ from webapp.imports.item_table import read_item_table
 from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_size
 from webapp.imports.scoring import score
-from webapp.models import Administration, Form, Item, KeyVersion
+from webapp.models import Administration, Form, Item, KeyVersion, Run
 from webapp.models.forms import Version
 from webapp.runs.stored import load_dataset
 from webapp.storage import Folder
@@ -110,7 +110,25 @@ def _key_problem(data_folder: str, key_version: UUID) -> str:
     return ""
 
 
+def delete_runs(runs: Iterable[Run]) -> None:
+    """With their files, and the runs that were made from nothing but their results."""
+    for run in list(runs):
+        delete_runs(child for child in run.children.all() if not child.repeatable)
+        transaction.on_commit((run.form.folder / f"runs/{run.pk}").delete)
+        Run.objects.filter(pk=run.pk).delete()
+
+
 @transaction.atomic
 def delete_form(form: Form) -> None:
+    elsewhere = Run.objects.filter(parents__form=form).exclude(form=form).distinct()
+    delete_runs(run for run in elsewhere if not run.repeatable)
     transaction.on_commit(form.folder.delete)
+    transaction.on_commit(forget_deleted_rows)
     form.delete()
+
+
+def forget_deleted_rows() -> None:
+    """SQLite's write-ahead log still has them."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -5,26 +5,29 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from analysis.types import InputError
 from webapp.imports.limits import check_bytes
 from webapp.models import Administration, Form, Run, Upload, Workspace
-from webapp.models.workspaces import Row, visible
+from webapp.models.workspaces import ROLES, Row, visible
 from webapp.options import Options
 from webapp.services.accounts import workspace_of
 
 
 def fetch(model: type[Row], request: Any, pk: UUID | str) -> Row:
-    """The row, if it is in one of the user's workspaces. An outsider cannot tell that it exists."""
+    """The row, if the user's role allows this request. An outsider cannot tell that it exists."""
     try:
-        row = visible(model, request.user).filter(pk=UUID(str(pk))).first()
+        key = UUID(str(pk))
     except ValueError:
-        row = None
-    if row is None:
-        raise Http404
-    return row
+        raise Http404 from None
+    if row := visible(model, request.user).filter(pk=key).first():
+        return row
+    if visible(model, request.user, ROLES).filter(pk=key).exists():
+        raise PermissionDenied("Your role in this workspace does not allow that. Ask an owner.")
+    raise Http404
 
 
 def upload_target(
