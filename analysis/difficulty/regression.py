@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from analysis.difficulty.bank import LEVELS, Bank
 from analysis.difficulty.mixed import Mixed, Nesting
-from analysis.difficulty.selection import choose
+from analysis.difficulty.selection import NO_GAIN, choose
 from analysis.difficulty.terms import Terms, inflation
 from analysis.inference import LEVEL, holm
 from analysis.types import Flags, Floats, Progress
@@ -55,10 +55,14 @@ def term_table(bank: Bank, terms: Terms) -> pd.DataFrame:
 
 
 def regression_table(bank: Bank, model: Regression) -> pd.DataFrame:
-    """A coefficient is in logits of difficulty per unit of its term."""
+    """A coefficient is in logits of difficulty per unit of its term.
+
+    Holm's adjustment also counts the features that were tried and not selected.
+    """
     fit, slopes = model.fit, model.design[:, 1:]
     half, t = stdtrit(fit.freedom, 1 - LEVEL / 2) * fit.errors, fit.coefficients / fit.errors
     p_values = 2 * stdtr(fit.freedom, -np.abs(t))
+    tried = np.ones(list(model.reasons.values()).count(NO_GAIN))
     return term_table(bank, model.terms).assign(
         coefficient=fit.coefficients,
         se=fit.errors,
@@ -67,7 +71,7 @@ def regression_table(bank: Bank, model: Regression) -> pd.DataFrame:
         t=t,
         df=fit.freedom,
         p_value=p_values,
-        adjusted_p_value=np.r_[np.nan, holm(p_values[1:])],
+        adjusted_p_value=np.r_[np.nan, holm(np.r_[p_values[1:], tried])[: slopes.shape[1]]],
         per_sd=np.r_[np.nan, fit.coefficients[1:] * slopes.std(axis=0, ddof=1)],
         vif=np.r_[np.nan, inflation(slopes)],
         note=["the intercept is not a feature", *[""] * slopes.shape[1]],

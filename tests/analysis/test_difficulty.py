@@ -171,6 +171,8 @@ def test_real_features_are_found_among_too_many(study):
     used = list(table.index[table["used"]])
     assert {"length", "rarity", "overlap", "inference"} <= set(used)
     assert len(used) <= 7
+    best = result.tables["regression"][1:].nsmallest(1, "p_value").iloc[0]
+    assert best["adjusted_p_value"] / best["p_value"] == pytest.approx(len(EFFECTS) + 24)
     assert "collinear" in table["note"]["twin"]
     design = sm.add_constant(features[used].to_numpy())
     assert table["vif"][used[0]] == pytest.approx(variance_inflation_factor(design, 1))
