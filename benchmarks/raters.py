@@ -1,8 +1,10 @@
 """The rater model beside JAGS, each on one core, and its time and memory on 44,000 examinees.
 
 RSCRIPT names an Rscript that has rjags. The argument `jags` or `large` runs that part alone.
+JAGS takes minutes. JAGS_DRAWS sets its kept draws; few of them overstate its ESS per second.
 """
 
+import os
 import sys
 import time
 
@@ -21,7 +23,7 @@ from webapp.imports.choices import Choices, Receipt
 from webapp.imports.ratings import read_ratings
 from webapp.imports.responses import Preview
 
-JAGS_WARM_UP, JAGS_DRAWS, LARGE = 300, 2000, 44_000
+JAGS_WARM_UP, JAGS_DRAWS, LARGE = 200, int(os.environ.get("JAGS_DRAWS", "500")), 44_000
 
 
 def side_by_side() -> None:
