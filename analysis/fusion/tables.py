@@ -22,7 +22,13 @@ from analysis.fusion.parameters import correlation_table, parameter_table, prior
 from analysis.fusion.predictive import classification_table, predictive_tables
 from analysis.fusion.step_down import absorbed_items, step_down
 from analysis.fusion.structures import Free
-from analysis.mcmc.tables import UNUSABLE_RHAT, convergence_sentence, convergence_table
+from analysis.mcmc.tables import (
+    UNUSABLE_RHAT,
+    convergence_caveats,
+    convergence_sentence,
+    convergence_summary,
+    convergence_table,
+)
 from analysis.result import Result
 from analysis.types import Progress, counted, listed, no_progress
 
@@ -88,8 +94,8 @@ def describe(
 
 
 def _summary(fit: Fusion) -> dict[str, Any]:
-    chains, draws, parameters = fit.sample.draws.shape
-    return {
+    parameters = fit.sample.draws.shape[2]
+    return convergence_summary(fit.sample) | {
         "residual": bool(len(fit.model.incomplete)),
         "structure": "free" if isinstance(fit.model.structure, Free) else "higher-order",
         "examinees": len(fit.data.rows),
@@ -97,14 +103,7 @@ def _summary(fit: Fusion) -> dict[str, Any]:
         "items": len(fit.data.columns),
         "skills": len(fit.data.full_qmatrix.skills),
         "parameters": parameters,
-        "converged": fit.sample.converged,
         "provisional": not fit.sample.converged or len(fit.data.answers) < 2 * parameters,
-        "timed_out": fit.sample.timed_out,
-        "max_rhat": fit.sample.mixing.max_rhat,
-        "min_ess": fit.sample.mixing.min_ess,
-        "chains": chains,
-        "draws": draws,
-        "divergences": fit.sample.divergences,
         "compute_seconds": fit.seconds,
     }
 
@@ -130,15 +129,7 @@ def _findings(
 def _caveats(
     fit: Fusion, summary: dict[str, Any], tables: dict[str, pd.DataFrame], convergence: str
 ) -> list[str]:
-    notes, items = [], summary["items"]
-    if not fit.sample.converged:
-        notes.append(
-            f"These results are provisional. {convergence} Run it again with a higher limit."
-        )
-    if summary["divergences"] > 0.01 * summary["chains"] * summary["draws"]:
-        notes.append(
-            f"{summary['divergences']:,} trajectories diverged, so the intervals may be too narrow."
-        )
+    notes, items = convergence_caveats(fit.sample, convergence), summary["items"]
     if summary["assessed"] < 2 * summary["parameters"]:
         notes.append(
             f"The priors dominate: {counted(summary['assessed'], 'examinee')} inform"

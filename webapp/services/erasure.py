@@ -26,6 +26,8 @@ from webapp.runs.stored import load_dataset
 from webapp.services import data, forms
 from webapp.storage import Folder
 
+_TAKE_ONLY_PARAMETERS = ("comparison", "scoring", "calibration")
+
 
 def _roster(folder: str) -> pd.DataFrame:
     return read_roster(Folder(folder).read("roster.parquet"))
@@ -102,7 +104,7 @@ def _erase_from_version(version: DataVersion, kept: Flags, swap: _Swap) -> None:
     folder = data.store(swap.new(), load_dataset(Folder(version.folder)).take(kept)).path
     # Reports are rendered text, and a run across administrations is keyed by the other one.
     across = Run.objects.filter(parents__data_version=version).exclude(data_version=version)
-    forms.delete_runs(run for run in across if not run.repeatable and run.kind != "comparison")
+    forms.delete_runs(run for run in across if run.kind not in _TAKE_ONLY_PARAMETERS)
     forms.delete_runs(version.runs.filter(kind="reports"))
     for run in version.runs.all():
         run.snapshot["data"] = folder
