@@ -24,7 +24,7 @@ def test_levels_and_a_rule_are_entered_by_hand(page, tmp_path):
     for name in ("Responses", "Administration 1", "Domain subscores"):
         follow(name)
     press("Score the domains")
-    page.get_by_role("link", name="Set scales, levels and rules").click(timeout=120_000)
+    page.get_by_role("link", name="Set scales, levels and rules").click(timeout=60_000)
 
     press("Add a rule")
     page.get_by_label("Needs, row 1").select_option("any")

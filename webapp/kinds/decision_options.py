@@ -7,6 +7,7 @@ from typing import Any
 from rest_framework import serializers
 
 from analysis.subscores.methods import METHODS
+from analysis.subscores.standards import Standards
 from analysis.types import InputError
 from webapp.imports.values import number
 from webapp.options import Choice, Names, Options, Pairs, RunOptions, Values
@@ -157,3 +158,17 @@ class StandardsOptions(RunOptions):
     levels = Names(required=False, max_length=12)
     cuts = Rows(_CutsRow)
     rules = Rows(_ConditionRow)
+
+
+class DecisionOptions(StandardsOptions):
+    """With `for_domains` the standards are whole, and are checked before a run is queued.
+
+    The editor sends it, so that a mistake is shown beside the entries and loses none of them.
+    """
+
+    for_domains = Names(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if domains := attrs.pop("for_domains", None):
+            Standards.read(domains, attrs)
+        return attrs

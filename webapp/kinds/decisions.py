@@ -18,7 +18,7 @@ from analysis.types import InputError, Progress
 from webapp.imports.dataset import variables_of
 from webapp.kinds import decision_pages
 from webapp.kinds.base import Inputs, Kind
-from webapp.kinds.decision_options import StandardsOptions
+from webapp.kinds.decision_options import DecisionOptions
 from webapp.options import DEFAULT_SEED
 from webapp.runs.snapshot import find_variable, groups
 from webapp.runs.stored import Stored
@@ -112,7 +112,7 @@ def _editor(inputs: Inputs, values: Mapping[str, Any]) -> dict[str, Any]:
 
 KIND = Kind(
     title=lambda _options: "Levels and decisions",
-    options=StandardsOptions,
+    options=DecisionOptions,
     compute=compute,
     parents=WITH_SUBSCORES,
     start_context=_editor,
