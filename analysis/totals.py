@@ -3,7 +3,7 @@
 import numpy as np
 
 from analysis.inference import wilson
-from analysis.responses import NOT_ADMINISTERED, Responses
+from analysis.responses import NOT_ADMINISTERED, NOT_REACHED, Responses
 from analysis.types import Floats
 
 _Z80 = 1.281552
@@ -21,6 +21,9 @@ def total_scores(responses: Responses) -> dict[str, Floats]:
     return {
         "total": total,
         "possible": possible,
+        "not_reached": np.where(
+            responses.assessed, (given & (responses.status == NOT_REACHED)).sum(axis=1), np.nan
+        ),
         "total_low": np.minimum((low * possible).round(), total) + 0.0,
         "total_high": np.clip((high * possible).round(), total, possible),
     }

@@ -8,13 +8,12 @@ import pandas as pd
 
 from analysis.cdm.frozen import Frozen
 from analysis.cdm.mastery import FEWEST_RIGHT_TO_REPORT
-from analysis.cdm.scoring import Cohort
+from analysis.cdm.scoring import FEWEST_FOR_RATES, Cohort
 from analysis.inference import Z95
 from analysis.result import Result
 from analysis.types import Floats, Integers, counted, listed
 
 SURE = 0.8
-FEWEST_FOR_RATES = 20
 VERDICTS = ("likely gained", "likely lost", "likely unchanged", "not sure", "not assessed")
 
 
@@ -75,7 +74,7 @@ def analyse_change(before: Occasion, after: Occasion, index: pd.Index) -> Result
             ),
         }
     )
-    sentences = [f"{counted(len(index), 'examinee')} took both {before.name} and {after.name}."]
+    sentences = [f"{counted(len(index), 'examinee')} took {before.name} and, later, {after.name}."]
     for verb, rows in (("rose", table[table["low"] > 0]), ("fell", table[table["high"] < 0])):
         sizes = (f"{r['skill']} ({r['points']:+.0f} points)" for r in rows.to_dict("records"))
         sentences += [f"Mastery {verb} in {listed(sizes, 16)}."] * bool(len(rows))

@@ -18,7 +18,7 @@ from analysis.result import Result
 from analysis.types import Floats, InputError, Progress, counted, listed, no_progress
 
 DRIFT = 0.08
-FEWEST_FOR_DRIFT = 30
+FEWEST_FOR_DRIFT, FEWEST_FOR_RATES = 30, 20
 _PRIOR_EXAMINEES, _MOST_STEPS, _TOLERANCE = 4, 200, 1e-4
 
 
@@ -130,8 +130,13 @@ def score_examinees(
     )
     unmet = skills["accuracy"].isna()
     skills["accuracy"] = calibration_skills["accuracy"].to_numpy()
-    skills["mastery_rate"] = skills["mastery_rate"].mask(unmet)
-    skills["note"] = np.where(unmet, "nobody answered any of its items", "")
+    few = skills["not_assessed"] > len(data.rows) - FEWEST_FOR_RATES
+    skills["mastery_rate"] = skills["mastery_rate"].mask(few)
+    skills["note"] = np.select(
+        [unmet, few],
+        ["nobody answered any of its items", f"a rate needs {FEWEST_FOR_RATES} examinees"],
+        "",
+    )
     shares = cohort.shares.reshape(-1, len(frozen.classes)).sum(axis=0)
     tables |= {
         "skills": skills,
@@ -145,6 +150,8 @@ def score_examinees(
         "assessed": len(data.answers),
         "skills": len(skills),
         "drifted": len(moved),
+        "calibrated_on": calibration["assessed"],
+        "model": calibration.get("model", "fusion"),
         "compute_seconds": time.perf_counter() - began,
     }
     sentences = [

@@ -156,7 +156,10 @@ def _verdicts(
     outcomes = []
     for place, skill in enumerate(skills):
         group, signs = expected.get(fold(skill)), np.sign(z[:, place]) * differs[:, place]
-        if group is None or not found.df[place]:
+        if (
+            group is None
+            or np.isnan(found.shifts[group - 1 if group else slice(None), place]).all()
+        ):
             outcomes.append(
                 ("" if group is None else names[group], "not tested" * (group is not None))
             )

@@ -33,8 +33,8 @@ def disagreements(table: pd.DataFrame) -> list[str]:
             )
         else:
             reasons.append(
-                "The total score is an imperfect match: at equal totals the abler group is still"
-                " a little abler, which the published test takes for DSF."
+                "That may be chance. The total score is also an imperfect match: at equal totals an"
+                " abler group is still a little abler, which the published test takes for DSF."
             )
     return reasons
 
@@ -92,9 +92,10 @@ def caveats(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> l
     if len(unmet := effects[effects["note"] != ""]):
         pairs = listed(unmet["skill"] + " for " + unmet["group"])
         notes.append(f"There is no test of {pairs}: one of the two groups was not assessed on it.")
-    if len(loose := table["skill"][table["anchor"] & table["flagged"]]) > 1:
+    loose = table["skill"][table["anchor"] & (table["flagged"] | (summary["skills"] == 2))]
+    if len(loose) > 1:
         notes.append(
-            f"{listed(loose)} differ relative to each other, and no skill is left to hold fixed."
-            " The data cannot say which of them stands out."
+            f"{listed(loose)} can only be set against each other, since no skill is left to hold"
+            " fixed. If the groups differ, the data cannot say on which of them."
         )
     return notes

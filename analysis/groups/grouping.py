@@ -26,6 +26,8 @@ class Grouping:
 
     def find(self, name: str) -> int:
         known = list(map(fold, self.names))
+        if name.isdecimal():
+            known = [each.rpartition(" ")[2] for each in known]
         if fold(name) not in known:
             raise InputError(f"There is no group {name}. The groups are {listed(self.names, 20)}.")
         return known.index(fold(name))
@@ -78,6 +80,10 @@ def build_groups(
     )
     frame = frame.sort_values(["examinees", "value"], ascending=[False, True])
     wanted = [renamed.get(fold(value), value) for value in frame["value"]]
+    # A bare code says nothing in a sentence.
+    wanted = [
+        f"{values.name} {name}" if values.name and name.isdecimal() else name for name in wanted
+    ]
     frame["group"] = [spelling.setdefault(fold(name), name) for name in wanted]
     sizes = frame.groupby("group")["examinees"].sum()
     names = sorted(
@@ -91,6 +97,7 @@ def build_groups(
             " another variable."
         )
     group_of = {fold(v): g for v, g in zip(frame["value"], frame["group"], strict=True)}
+    group_of |= {fold(name).removeprefix(fold(str(values.name)) + " "): name for name in names}
     group_of |= {fold(name): name for name in names}
     first = group_of.get(fold(reference), "") if reference else max(names, key=sizes.__getitem__)
     if first not in names:

@@ -67,7 +67,7 @@ def test_growth_is_no_drift_and_is_measured_without_shrinkage(cli):
         "scoring", "administration=Spring", parents=[fit], responses=later(test, grown)[:1900]
     )
     assert spring.summary["drifted"] == 0
-    change = cli("change", parents=[fit, spring])
+    change = cli("change", parents=[spring, fit])
     skills, truth = change.table("skills"), 100 * (grown - test.skills)[:1900].mean(axis=0)
     assert ((skills["low"] < truth) & (truth < skills["high"])).all()
     gained = change.table("change")["s1: change"] == "likely gained"
@@ -101,3 +101,16 @@ def test_only_linked_calibrations_can_be_compared(cli):
     few = cli("calibration", "anchors=Q1,Q4,Q2", parents=[first], **second)
     assert list(cli("change", parents=[first, few]).table("skills").index) == ["s1"]
     assert "same model" in cli("calibration", "model=dina", parents=[first], **second).error
+
+
+def test_an_id_with_another_name_is_another_examinee(cli):
+    test = simulate(600)
+    table = test.table.assign(name=[f"Ana Ruiz{n}" for n in range(600)])
+    fit = cli("calibration", responses=table, qmatrix=test.q_table)
+    names = ["RUIZ0, ana", "Ben Okafor", *table["name"][2:]]
+    change = cli(
+        "change", parents=[fit, cli("scoring", parents=[fit], responses=table.assign(name=names))]
+    )
+    assert (change.summary["examinees"], "name differs: 1 ID" in change.out) == (599, True)
+    shifted = cli("scoring", parents=[fit], responses=table.assign(name=names[::-1]))
+    assert "different people" in cli("change", parents=[fit, shifted]).error

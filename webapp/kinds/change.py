@@ -1,5 +1,6 @@
 """The change in mastery between two administrations."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -47,6 +48,39 @@ def _occasion(run: Stored, name: str, keys: np.ndarray, skills: list[str]) -> "O
     )
 
 
+def _same_people(runs: list[Stored], both: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Without the IDs whose two names differ, and how many those are."""
+    one, other = (run.roster["name"].iloc[both[n]] for n, run in enumerate(runs))
+    parts = ([set(re.findall(r"\w+", fold(name))) for name in names] for names in (one, other))
+    same = np.array(
+        [not (a and b) or len(a & b) >= min(len(a), len(b), 2) for a, b in zip(*parts, strict=True)]
+    )
+    if same.mean() < 0.5:
+        raise InputError(
+            "Most IDs have another name in the two administrations, so they seem to be different"
+            " people. Give each examinee the same ID in both."
+        )
+    return both[same], int((~same).sum())
+
+
+def _names(runs: list[Stored]) -> list[str]:
+    """The administrations' names, else their files', else the runs' places."""
+    files = ["".join(run.snapshot.receipt[:1]).rpartition(" (")[0] for run in runs]
+    for names in ([run.snapshot.administration for run in runs], files):
+        if all(names) and names[0] != names[1]:
+            return names
+    return ["the run given first", "the run given second"]
+
+
+def _later_first(one: Stored, other: Stored) -> bool:
+    """By their dates; else a calibration comes before what was scored on it or linked to it."""
+    dates = [run.snapshot.date for run in (one, other)]
+    if dates[0] != dates[1] and all(re.fullmatch(r"\d{4}-\d\d-\d\d", date) for date in dates):
+        return dates[0] > dates[1]
+    derived = [run.kind == "scoring" or "anchors" in run.summary for run in (one, other)]
+    return derived[0] > derived[1]
+
+
 def compute(
     inputs: Inputs, options: dict[str, Any], _rng: np.random.Generator, progress: Progress
 ) -> Result:
@@ -68,20 +102,19 @@ def compute(
     both = pd.concat(list(map(_keys, runs)), axis=1, join="inner", keys=[0, 1]).sort_values(by=[0])  # type: ignore[list-item]
     if not len(both):
         raise InputError("No examinee has the same ID in both administrations.")
+    both, strangers = _same_people(runs, both)
     progress(0.2, "Comparing the diagnoses")
-    names = [run.snapshot.administration for run in runs]
-    names = names if all(names) and len(set(names)) == 2 else ["the first run", "the second run"]
+    names = _names(runs)
     pair = [_occasion(run, names[n], both[n].to_numpy(), skills) for n, run in enumerate(runs)]
-    dates = [run.snapshot.date for run in runs]
-    iso = all(len(date) == 10 and date[4] == "-" for date in dates)
-    if (iso and dates[0] > dates[1]) != options["reverse"]:
+    if _later_first(one, other) != options["reverse"]:
         pair.reverse()
     result = analyse_change(pair[0], pair[1], one.table("mastery").loc[both[0]].index)
     notes = [
         f"{counted(count, 'examinee')} with a result only in {name} cannot be compared."
         for name, run in zip(names, runs, strict=True)
-        if (count := len(_keys(run)) - len(both))
+        if (count := len(_keys(run)) - len(both) - strangers)
     ]
+    notes += [f"Left out, because the name differs: {counted(strangers, 'ID')}."] * bool(strangers)
     notes += [f"Not compared, for lack of anchor items: {listed(sorted(loose))}."] * bool(loose)
     return replace(result, caveats=notes)
 
