@@ -5,10 +5,12 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 COPY . /source
-RUN pip install --no-cache-dir -c /source/constraints.txt "/source[postgres]" \
+RUN pip install --no-cache-dir -c /source/constraints.txt "/source[postgres,s3]" \
     && useradd --create-home subskill \
-    && install -d -o subskill /data
+    && install -d -o subskill -m 700 /data
 
 USER subskill
+WORKDIR /home/subskill
 ENV SUBSKILL_DATA_DIR=/data
+EXPOSE 8000
 CMD ["subskill", "web", "--host", "0.0.0.0"]

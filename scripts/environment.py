@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+FOR_TESTS = "dev,postgres,s3"
 
 
 def prepare(extras: str = "") -> None:
@@ -38,3 +39,7 @@ def prepare(extras: str = "") -> None:
         if subprocess.call(step, cwd=ROOT):
             sys.exit("The installation failed: see the message above. Delete .venv and try again.")
     stamp.write_text(wanted)
+
+
+if __name__ == "__main__":
+    prepare(FOR_TESTS)

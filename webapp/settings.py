@@ -1,10 +1,11 @@
-"""One computer by default. Environment variables choose PostgreSQL and Redis."""
+"""One computer by default. Environment variables choose PostgreSQL, Redis and S3."""
 
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import environ
+from django.conf import global_settings
 from tzlocal import get_localzone_name
 
 from webapp.locations import ASSETS, data_folder, stored_secret
@@ -30,6 +31,7 @@ INSTALLED_APPS = [
     "webapp",
 ]
 MIDDLEWARE = [
+    "webapp.middleware.health",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "webapp.middleware.private_pages",
@@ -80,6 +82,18 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MEDIA_ROOT = DATA_DIR / "files"
 MEDIA_URL = "/never-served/"
+if _env.str("S3_BUCKET", ""):
+    _s3 = {
+        "bucket_name": _env.str("S3_BUCKET"),
+        "endpoint_url": _env.str("S3_ENDPOINT", "") or None,
+        "region_name": _env.str("S3_REGION", "") or None,
+        "access_key": _env.str("S3_ACCESS_KEY", "") or None,
+        "secret_key": _env.str("S3_SECRET_KEY", "") or None,
+        "max_memory_size": 8 * 2**20,  # a larger file is read through a temporary one
+    }
+    STORAGES = global_settings.STORAGES | {
+        "default": {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _s3}
+    }
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 15_000
@@ -104,7 +118,9 @@ AUTH_PASSWORD_VALIDATORS = [
 SESSION_COOKIE_NAME = "subskill_session"
 CSRF_COOKIE_NAME = "subskill_csrf"
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = HTTPS
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = HTTPS
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = HTTPS
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if HTTPS else 0
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -127,6 +143,13 @@ if CELERY_BROKER_URL == "filesystem://":
         "data_folder_in": str(DATA_DIR / "queue"),
         "control_folder": str(DATA_DIR / "queue" / "control"),
         "polling_interval": 0.05,
+    }
+else:
+    # No page waits long for a broker that is away.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
     }
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False  # the sweep publishes again

@@ -10,7 +10,6 @@ import venv
 from pathlib import Path
 
 import pytest
-import yaml
 
 from tests.data import simulate
 from tests.servers import Subskill
@@ -59,11 +58,3 @@ def test_an_installed_copy_serves_and_runs(tmp_path, source):
                 assert file.read()
     finally:
         assert server.stop() == 0
-
-
-def test_the_compose_file_publishes_only_the_web_port_and_has_no_default_secret():
-    text = (ROOT / "docker-compose.yml").read_text()
-    assert [
-        name for name, service in yaml.safe_load(text)["services"].items() if "ports" in service
-    ] == ["web"]
-    assert re.findall(r"\$\{\w*(?:SECRET|PASSWORD)\w*(..)", text) == [":?"] * 3

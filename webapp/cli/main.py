@@ -23,6 +23,12 @@ def _port(text: str) -> int:
     return int(text)
 
 
+def _workers(text: str) -> int:
+    if not text.isdecimal() or not 2 <= int(text) <= 64:
+        raise argparse.ArgumentTypeError("give a number from 2 to 64")
+    return int(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="subskill", description="Skill diagnoses from test responses."
@@ -34,7 +40,18 @@ def _parser() -> argparse.ArgumentParser:
         "serve", help="start the web server and its workers on this computer"
     )
     serve.add_argument("--port", type=_port, help="default: 8000, or a free one if that is taken")
-    serve.add_argument("--data-dir", type=Path, help="default: a folder in your user data")
+    serve.add_argument(
+        "--workers",
+        type=_workers,
+        default=min(max((os.cpu_count() or 0) // 2, 2), 4),
+        help="how many runs go on at once; default here: %(default)s",
+    )
+    backup = commands.add_parser("backup", help="write the whole installation to one ZIP file")
+    restore = commands.add_parser("restore", help="fill an empty installation from a backup")
+    for command in (backup, restore):
+        command.add_argument("file", metavar="FILE", type=Path)
+    for command in (serve, backup, restore):
+        command.add_argument("--data-dir", type=Path, help="default: a folder in your user data")
 
     run = commands.add_parser("run", help="run one analysis on files, with no server")
     run.add_argument(
@@ -79,9 +96,13 @@ def _parser() -> argparse.ArgumentParser:
     worker = commands.add_parser("worker", help="for a team: start one worker")
     worker.add_argument("queue", choices=["short", "long"])
     worker.add_argument("--supervised", action="store_true", help=argparse.SUPPRESS)
-    commands.add_parser(
+    scheduler = commands.add_parser(
         "scheduler", help="for a team: recover runs whose worker or message was lost"
     )
+    for command in (worker, scheduler):
+        command.add_argument(
+            "--pulse", metavar="FILE", type=Path, help="touch this each second, for a health check"
+        )
     manage = commands.add_parser(
         "manage", help="run one of Django's commands, such as changepassword", add_help=False
     )
@@ -99,20 +120,26 @@ def _dispatch(given: argparse.Namespace) -> None:
     from django.core.management import execute_from_command_line
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "webapp.settings"
-    if given.command == "serve" and given.data_dir:
+    if getattr(given, "data_dir", None):
         os.environ["SUBSKILL_DATA_DIR"] = str(given.data_dir.expanduser().resolve())
     django.setup()
-    from webapp.cli import processes, serve
+    from webapp.cli import backup, processes, serve, workers
 
     match given.command:
         case "serve":
-            serve.serve(given.port)
+            serve.serve(given.port, given.workers)
+        case "backup":
+            backup.backup(given.file)
+        case "restore":
+            backup.restore(given.file)
         case "web":
             processes.web(given.host, given.port)
+        case "worker" if given.supervised:
+            workers.consume(given.queue)
         case "worker":
-            processes.worker(given.queue, given.supervised)
+            processes.worker(given.queue, given.pulse)
         case "scheduler":
-            processes.scheduler()
+            processes.scheduler(given.pulse)
         case _:
             execute_from_command_line(["subskill manage", *given.arguments])
     return None

@@ -1,24 +1,28 @@
-"""The three kinds of process: web server, worker and scheduler."""
+"""A team's three kinds of process: web server, worker and scheduler."""
 
-import logging
-import os
+import signal
 import sys
 import threading
-import time
-import warnings
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import waitress
-from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
-from django.db import DatabaseError, close_old_connections
 
+from webapp.cli.workers import Worker
 from webapp.imports.limits import MOST_BYTES
+from webapp.runs.outages import logged
 from webapp.runs.sweep import sweep
-from webapp.runs.task import app
 from webapp.services.accounts import entry_path
+
+_BEHIND_A_PROXY = {
+    "url_scheme": "https",
+    "trusted_proxy": "*",
+    "trusted_proxy_headers": "x-forwarded-for",
+}
 
 
 def migrate() -> None:
@@ -29,62 +33,51 @@ def create_server(**where: Any) -> Any:
     return waitress.create_server(
         get_wsgi_application(),
         threads=8,
+        # Each open browser keeps up to six connections. Windows' select() takes 512 at most.
+        connection_limit=500,
         max_request_body_size=MOST_BYTES + 10**7,
-        url_scheme="https" if settings.HTTPS else "http",
+        **(_BEHIND_A_PROXY if settings.HTTPS else {}),
         **where,
     )
+
+
+def until_stopped() -> Iterator[bool]:
+    """A round a second, until Ctrl-C or SIGTERM."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return iter(lambda: stop.wait(1), True)
 
 
 def web(host: str, port: int) -> None:
     migrate()
     server = create_server(host=host, port=port)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets its requests end
+    address = "your TLS proxy's address" if settings.HTTPS else "its address"
     print(
-        f"Subskill listens on port {port}. Open its address with the path {entry_path()}",
+        f"Subskill listens on port {port}. Open {address} with the path {entry_path()}",
         flush=True,
     )
     server.run()
 
 
-def _leave_with_parent() -> None:
-    """Standard input is a pipe from `subskill serve`, and closes however that process ends."""
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)
-
-
-def _warm_up() -> None:
-    from analysis.cdm.calibration import Options, warm_up
-
-    for model in ("gdina", "rrum"):
-        warm_up(Options(model))
-
-
-def worker(queue: str, supervised: bool) -> None:
-    """One run at a time. The solo pool needs no fork, so it is the same on every system."""
-    if supervised:
-        threading.Thread(target=_leave_with_parent, daemon=True).start()
-    threading.Thread(target=_warm_up, daemon=True).start()
-    # Where this process runs as root, that is its owner's choice, and messages are only JSON.
-    warnings.simplefilter("ignore", SecurityWarning)
-    app.Worker(
-        queues=[queue],
-        pool_cls="solo",
-        hostname=f"{queue}-{os.getpid()}",
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    ).start()
-
-
-def sweep_once() -> None:
-    close_old_connections()
+def worker(queue: str, pulse: Path | None) -> None:
+    own = Worker(queue)
     try:
+        for _ in until_stopped():
+            if pulse and own.working:
+                pulse.touch()
+    finally:
+        own.stop()
+
+
+def sweep_once(pulse: Path | None = None) -> None:
+    with logged("The sweep failed"):
         sweep()
-    except DatabaseError:
-        logging.getLogger(__name__).exception("The sweep could not reach the database")
+        if pulse:
+            pulse.touch()
 
 
-def scheduler() -> None:
-    while True:
-        sweep_once()
-        time.sleep(5)
+def scheduler(pulse: Path | None) -> None:
+    for _ in until_stopped():
+        sweep_once(pulse)

@@ -19,6 +19,10 @@ from webapp.reports.typesetting import font_for, unprintable
 from webapp.runs.stored import Stored
 
 MOST_LEARNERS = 60_000
+SLICE = "slice"
+"""The option that makes a run a slice of another: its span of places in the print order."""
+
+_SMALLEST_SLICE, _MOST_SLICES = 500, 24
 EVIDENCE = ("item-analysis", "comparison", "fit", "dsf", "dif")
 """The kinds of run that only the technical report draws on."""
 
@@ -83,23 +87,56 @@ def _caveats(source: Source, writer: files.Writer) -> list[str]:
     return notes
 
 
-def compute(
-    inputs: Inputs, options: dict[str, Any], _rng: np.random.Generator, progress: Progress
-) -> Result:
-    began, source = time.perf_counter(), Source(inputs.parents, inputs.snapshot, options)
+def _source(inputs: Inputs, options: dict[str, Any]) -> Source:
+    source = Source(
+        [run for run in inputs.parents if SLICE not in run.options], inputs.snapshot, options
+    )
+    if errors := [error for own, _, error in inputs.failed if SLICE in own]:
+        raise InputError(f"A part of the reports could not be made. {errors[0]}")
     if inputs.failed and not source.per_examinee:
         raise InputError(inputs.failed[0][2])
     source.check()
-    people, wanted = source.people, list(dict.fromkeys(options["make"]))
+    people, wanted = source.people, options["make"]
     if not 0 < len(people) <= (MOST_LEARNERS if set(wanted) - {"school", "technical"} else np.inf):
         raise InputError(
             f"One run makes from 1 to {MOST_LEARNERS:,} reports, and this would make"
             f" {len(people):,}. Choose examinees by a variable such as school."
         )
-    writer = files.Writer(source)
+    return source
+
+
+def _slices(inputs: Inputs) -> list[Stored]:
+    found = (run for run in inputs.parents if SLICE in run.options)
+    return sorted(found, key=lambda run: run.options[SLICE])
+
+
+def plan_slices(inputs: Inputs, options: dict[str, Any]) -> list[list[int]]:
+    """The spans into which a run is worth splitting: none if it is small, or split already."""
+    if SLICE in options or _slices(inputs) or set(options["make"]).isdisjoint(files.SLICED):
+        return []
+    count = len(_source(inputs, options).people)
+    parts = min(count // _SMALLEST_SLICE, _MOST_SLICES)
+    return [[count * n // parts, count * (n + 1) // parts] for n in range(parts) if parts > 1]
+
+
+def compute(
+    inputs: Inputs, options: dict[str, Any], _rng: np.random.Generator, progress: Progress
+) -> Result:
+    began, source, slices = time.perf_counter(), _source(inputs, options), _slices(inputs)
+    people, wanted = source.people, list(dict.fromkeys(options["make"]))
+    writer = files.Writer(source, options.get(SLICE, ()))
+    if writer.is_slice:
+        made = files.write(writer, [name for name in wanted if name in files.SLICED], progress)
+        own = {"examinees": len(writer.span), "too_large": list(writer.too_large)}
+        return Result(
+            own | {"compute_seconds": time.perf_counter() - began}, [], [], {}, files=made
+        )
+    if slices and sum(part.summary["examinees"] for part in slices) != len(people):
+        raise InputError("The examinees changed while the reports were made. Make them again.")
+    writer.too_large = {name: None for part in slices for name in part.summary["too_large"]}
     tables = {"learners": learners.table(source), "school": school.table(source, writer.groups)}
     tables |= {"classes": classes.table(source)} if source.skills else {}
-    made = files.write(writer, wanted, progress)
+    made = files.write(writer, wanted, progress, slices)
     order = listed([*source.variables, "name" if (people["name"] != "").any() else "ID"])
     sentences = [f"The reports of {counted(len(people), 'learner')} are ready, sorted by {order}."]
     if (models := source.of_kind("comparison")) and (chosen := source.of_kind("calibration")):
@@ -107,8 +144,9 @@ def compute(
     notes = _caveats(source, writer)
     notes += [f"A step has no result. {error}" for _, _, error in inputs.failed]
     notes += [note for run in source.runs if run.kind == "scoring" for note in run.caveats]
-    summary = {"examinees": len(people), "group_by": source.variables}
+    summary: dict[str, Any] = {"examinees": len(people), "group_by": source.variables}
     summary["compute_seconds"] = time.perf_counter() - began
+    summary["compute_seconds"] += sum(part.summary["compute_seconds"] for part in slices)
     return Result(summary, sentences, notes, tables, files=made)
 
 

@@ -15,8 +15,11 @@ class Channel(filesystem.Channel):
         # written dies on the empty file.
         message = Path(self.data_folder_in) / f"{time.time_ns()}_{uuid.uuid4()}.{queue}.msg"
         draft = message.with_suffix(".part")
-        draft.write_text(dumps(payload))
-        draft.rename(message)
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(message)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 class Transport(filesystem.Transport):
