@@ -164,7 +164,7 @@ class FileOptions(Options):
     name_positions = Positions(required=False)
     item_positions = Positions(required=False)
     item_width = serializers.IntegerField(min_value=1, max_value=20, required=False)
-    roles = Pairs(child=Choice(choices.ROLES), required=False)
+    roles = Pairs(child=Choice(choices.ROLES | choices.ROLES_IN["ratings"]), required=False)
     missing_codes = Pairs(child=Choice(choices.MEANINGS), required=False)
     blank = Choice(choices.BLANK_RULES, required=False)
     repeated_ids = Choice(choices.REPEATS, required=False)
@@ -173,6 +173,8 @@ class FileOptions(Options):
     version_map = serializers.CharField(required=False)
     key_source = Choice(choices.KEY_SOURCES, required=False)
     new_items = serializers.BooleanField(required=False)
+    rater = serializers.CharField(required=False, max_length=200)
+    raters_are_people = serializers.BooleanField(required=False)
 
 
 class QMatrixOptions(Options):

@@ -8,6 +8,7 @@ from webapp.api.data import AdministrationViewSet, UploadViewSet
 from webapp.api.forms import FormViewSet
 from webapp.api.qmatrices import ExpertViewSet
 from webapp.api.reports import ReportSettingsViewSet
+from webapp.api.rubrics import RubricViewSet
 from webapp.api.runs import RunViewSet
 from webapp.views import (
     accounts,
@@ -17,6 +18,7 @@ from webapp.views import (
     items,
     qmatrix,
     reports,
+    rubrics,
     runs,
     uploads,
 )
@@ -46,6 +48,10 @@ _api = [
         "forms/<uuid:pk>/logo/",
         ReportSettingsViewSet.as_view(dict.fromkeys(("post", "delete"), "logo")),
     ),
+    path(
+        "forms/<uuid:pk>/rubric/",
+        RubricViewSet.as_view(dict.fromkeys(("get", "put", "post", "delete"), "rubric")),
+    ),
     *workspaces.urlpatterns,
     *_router.urls,
 ]
@@ -55,6 +61,10 @@ urlpatterns = [
     path("api/", include(_api)),
     *accounts.urlpatterns,
     path("example/", forms.example, name="example"),
+    path("example/rated/", rubrics.example, name="rated-example"),
+    path("forms/rated/", rubrics.new_form, name="rated-form"),
+    path("forms/<uuid:pk>/rubric/", rubrics.editor, name="rubric"),
+    path("forms/<uuid:pk>/rubric.<slug:extension>", rubrics.download, name="rubric-download"),
     path("forms/<uuid:pk>/", forms.overview, name="form"),
     path("forms/<uuid:pk>/settings/", forms.settings, name="form-settings"),
     path("forms/<uuid:pk>/revise/", forms.revise, name="revise"),

@@ -31,10 +31,12 @@ def simulate(
     subscales: int = 4,
     tasks: int = 2,
     categories: int = 4,
+    abilities: Floats | None = None,
 ) -> Simulated:
     """Two raters, drawn at random, rate all of an examinee's tasks, which are equally hard."""
     general, own = rng.normal(size=(examinees, 1)), rng.normal(size=(examinees, subscales))
-    abilities = LOADING * general + np.sqrt(1 - LOADING**2) * own
+    if abilities is None:
+        abilities = LOADING * general + np.sqrt(1 - LOADING**2) * own
     performances = abilities[..., None] + rng.normal(0, DEPENDENCE, (examinees, subscales, tasks))
     effects = rng.normal(0, [[0.4], [0.2]], (2, raters))
     severities, log_discriminations = effects - effects.mean(axis=1, keepdims=True)

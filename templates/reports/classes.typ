@@ -32,9 +32,16 @@
     )
   }
   if class.scores != () {
-    table(columns: (auto, auto, 1fr), header(words.measure, words.mean, words.level), ..class.scores.flatten())
+    table(columns: (auto, auto, 1fr), header(words.measure, words.mean, if class.scores.any(row => row.last() != "") { words.level }), ..class.scores.flatten())
   }
-  for (name, shares) in class.outcomes { par(text(weight: "bold", name) + linebreak() + shares) }
+  for (name, rows) in class.outcomes {
+    table(
+      columns: (1.3fr, auto, auto, 3fr),
+      align: (start, end, end, start),
+      header(name, words.size, words.share, none),
+      ..rows.map(((outcome, count, share, who)) => (text(weight: "bold", outcome), count, share, small(who))).flatten(),
+    )
+  }
   if class.skills.any(skill => not skill.vague) {
     names(words.teach_together, class.skills, "teach")
     names(words.more_evidence, class.skills, "unsure")

@@ -28,8 +28,9 @@
       if learner.total != () {
         par(text(weight: "bold", learner.total.first()) + linebreak() + small(learner.total.last()))
       }
-      for (name, outcome, advice) in learner.outcomes {
-        par(name + ": " + text(weight: "bold", outcome) + if advice != "" { linebreak() + advice })
+      for (name, outcome, caution, advice) in learner.outcomes {
+        par(name + ": " + text(weight: "bold", outcome) + if caution != "" { linebreak() + small(caution) })
+        for line in advice { par(line) }
       }
     })
   }
@@ -37,11 +38,11 @@
     heading(level: 2, words.scores)
     let levels = learner.scores.any(row => row.at(2) != "")
     table(
-      columns: (1fr, auto, auto, 1.3fr, auto),
+      columns: (1.1fr, auto, auto, 1.1fr, if levels { 1.3fr } else { auto }),
       align: horizon,
-      header(words.measure, words.score, words.band, none, if levels { words.level }),
-      ..report.measures.zip(learner.scores).map(((name, (score, range, level, place))) => (
-        text(weight: "bold", name), score, range, band(place), level,
+      header(words.measure, words.score, if learner.scores.any(row => row.at(1) != "") { words.band }, none, if levels { words.level }),
+      ..report.measures.zip(report.scales, learner.scores).map(((name, scale, (score, range, level, place))) => (
+        text(weight: "bold", name) + if scale != "" { linebreak() + small(scale) }, score, range, band(place), level,
       )).flatten(),
     )
   }

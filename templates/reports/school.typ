@@ -1,7 +1,7 @@
 // Results by group, for a school or a programme.
 #import "common.typ": *
 #let (words, count) = (report.words, report.columns.len())
-#show: style.with(words.school_title, size: if count > 10 { 8pt } else { 10pt }, flipped: count > 6)
+#show: style.with(words.school_title, size: if count > 7 { 8pt } else { 10pt }, flipped: count > 6)
 
 #head(words.school_title, "")
 #par(words.school_note)

@@ -8,6 +8,7 @@ from rest_framework import mixins, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from webapp.imports.choices import ROLES_IN
 from webapp.models import Administration, DataVersion, Upload, visible
 from webapp.options import Choice, FileOptions, Options
 from webapp.services import data, uploads
@@ -79,7 +80,7 @@ class NewUpload(Reading):
     form = serializers.UUIDField(default=None)
     administration = serializers.UUIDField(default=None)
     replaces = serializers.UUIDField(default=None)
-    role = Choice([Upload.RESPONSES, Upload.EXAMINEES], default=Upload.RESPONSES)
+    role = Choice(ROLES_IN, default=Upload.UNTOLD)
 
 
 class AdministrationViewSet(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Administration]):

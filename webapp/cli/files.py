@@ -8,7 +8,7 @@ from typing import Any
 from analysis.cdm.qmatrix import QMatrix
 from analysis.names import absent, fold, mismatch
 from analysis.types import InputError, listed
-from webapp.imports.choices import Choices, Receipt, about_file
+from webapp.imports.choices import CONTENTS, Choices, Receipt, about_file
 from webapp.imports.combine import Part, combine, merge_keys
 from webapp.imports.dataset import Dataset
 from webapp.imports.examinees import add_variables, read_examinees
@@ -16,14 +16,26 @@ from webapp.imports.item_table import read_item_table
 from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_bytes
 from webapp.imports.qmatrix import match_items, read_qmatrix
+from webapp.imports.rated import read_rated
 from webapp.imports.responses import Preview, read_responses
+from webapp.imports.rubric import read_rubric
 from webapp.imports.skills import read_skill_texts
 from webapp.imports.wording import read_logo, read_wording
 from webapp.runs.snapshot import Snapshot
 
-ROLES = ("responses", "qmatrix", "items", "examinees", "skills", "codings", "wording", "logo")
+ROLES = (
+    *CONTENTS,
+    "rubric",
+    "qmatrix",
+    "items",
+    "examinees",
+    "skills",
+    "codings",
+    "wording",
+    "logo",
+)
 FOR_REPORTS = ("skills", "wording", "logo")
-_REPEATABLE = ("responses", "examinees", "codings")
+_REPEATABLE = (*CONTENTS, "examinees", "codings")
 
 Files = Mapping[str, Sequence[Path]]
 
@@ -110,19 +122,42 @@ def read_qmatrices(files: Files, grid: Mapping[str, Any]) -> Snapshot:
     )
 
 
+def _tag(path: Path, paths: Sequence[Path]) -> str:
+    same_name = sum(other.name == path.name for other in paths) > 1
+    return str(path) if same_name else Path(path.name.removesuffix(".gz")).stem
+
+
+def _rated_parts(files: Files, choices: Choices, rubric: str) -> list[Part]:
+    parts = []
+    for role in ("ratings", "scores"):
+        for path in files[role]:
+            preview = Preview(Receipt(path.name))
+            with about_file(path.name):
+                data, has_ids = read_rated(role, _content(path), choices, rubric, preview)
+            parts.append(Part(data, _tag(path, files[role]), has_ids, choices, preview.receipt))
+    return parts
+
+
 def read_files(
     files: Files,
     choices: Choices,
     grid: Mapping[str, Any],
     data_folder: str,
     known: Sequence[ItemKey] = (),
+    rubric: str = "",
 ) -> tuple[Dataset, Snapshot, list[Receipt]]:
     """`choices` are for the responses. The item table, or else the Q-matrix, orders the items.
 
-    `known` is an earlier fit's key, which stands in for an item table.
+    `known` is an earlier fit's key, which stands in for an item table, and `rubric` its rubric.
     """
-    table = list(known)
+    table = list(known) if files["responses"] else []
     others = {path: Receipt(path.name) for path in (*files["items"], *files["qmatrix"])}
+    for path in files["rubric"]:
+        if rubric:
+            raise InputError("Scoring takes its rubric from the earlier fit.")
+        with about_file(path.name):
+            others[path] = Receipt(path.name)
+            rubric = read_rubric(_content(path), Choices(), others[path]).to_json()
     for path in files["items"]:
         with about_file(path.name):
             table = read_item_table(_content(path), Choices(), others[path])
@@ -146,6 +181,7 @@ def read_files(
     for path in files["responses"]:
         preview = Preview(Receipt(path.name))
         with about_file(path.name):
+            choices.check_roles("responses")
             file = read_responses(_content(path), choices, expected, preview)
             # The item table has the last word, so what it settles is no conflict between files.
             file = replace(
@@ -156,10 +192,10 @@ def read_files(
                 ],
             )
             keys = merge_keys(keys, file, choices, preview.receipt, place="the earlier files")
-        same_name = sum(other.name == path.name for other in files["responses"]) > 1
-        tag = str(path) if same_name else Path(path.name.removesuffix(".gz")).stem
+        tag = _tag(path, files["responses"])
         parts.append(Part(file.data, tag, file.has_ids, choices, preview.receipt))
         headed &= preview.has_header
+    parts += _rated_parts(files, choices, rubric)
     data, receipts = combine(parts), [part.receipt for part in parts]
 
     place_of_table = files["items"][0].name if files["items"] else "the earlier fit"
@@ -194,7 +230,8 @@ def read_files(
             keys,
             qmatrix,
             qmatrix_name="".join(path.name for path in files["qmatrix"]),
-            title="Diagnostic test",
+            title="Diagnostic test" if data.items else "Test results",
+            rubric=rubric,
             receipt=[line for receipt in receipts for line in receipt.lines(notices=False)],
         ),
         receipts,

@@ -25,6 +25,8 @@ from webapp.imports.choices import AmbiguityError, Choices, Receipt
 from webapp.imports.scoring import KeyNeededError
 from webapp.kinds import find_kind
 from webapp.kinds.base import Inputs
+from webapp.kinds.raters import fitted_rubric
+from webapp.kinds.scoring import roles_for
 from webapp.options import (
     AcceptOptions,
     ExamineeOptions,
@@ -90,25 +92,30 @@ def _run(
         given_options = earlier_options | given_options
     else:
         kind.check_parents([parent.kind for parent in parents])
-    reads_files = bool(kind.roles) and not revised
+    reads_files = bool(kind.roles) and not revised and not (kind.either and parents)
     if not (reads_files or kind.several_parents) and parents[0].kind == "comparison":
         raise InputError("Start from one of the comparison's calibrations.")
-    files, choices = input_files.by_role(inputs, kind.roles * reads_files), Choices(**reading)
+    needed = kind.roles * reads_files
+    if kind_name == "scoring":
+        takes = roles_for(parents[0])
+        needed = (*(role for role, _ in inputs if role in takes), takes[0])[:1]
+    files, choices = input_files.by_role(inputs, needed), Choices(**reading)
     options = kind.options.clean(given_options | input_files.wording(files))
     if not revised and (who["where"] or who["per"]):
         kind.check_filter()
     check_target(out, kind, parent_paths)
     receipts: list[Receipt] = []
-    if reads_files and "responses" not in kind.roles:
+    if reads_files and not kind.reads:
         snapshot = input_files.read_qmatrices(files, grid)
         result = kind.run(Inputs(snapshot), options, terminal_progress())[0]
         _show(result, write_run(out, kind_name, options, snapshot, None, result, []), out)
         return
     if reads_files:
         known = parents[0].snapshot.keys if kind_name == "scoring" else []
-        data, snapshot, receipts = input_files.read_files(files, choices, grid, DATA, known)
+        rubric = fitted_rubric(parents[0]) if kind_name == "scoring" else ""
+        data, snapshot, receipts = input_files.read_files(files, choices, grid, DATA, known, rubric)
         load = cache(lambda: data)
-        if known:
+        if kind_name == "scoring":
             snapshot = replace(
                 snapshot, title=parents[0].snapshot.title, qmatrix=parents[0].snapshot.qmatrix
             )

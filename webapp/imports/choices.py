@@ -14,6 +14,27 @@ ROLES = {
     "answers": "All answers in one cell",
     "ignore": "Ignore",
 }
+_OF_EXAMINEES = {role: ROLES[role] for role in ("id", "name", "variable", "ignore")}
+ROLES_IN = {
+    "responses": ROLES,
+    "ratings": {
+        "item": "Ratings",
+        "rater": "Rater",
+        "task": "Task",
+        "attempt": "Attempt or date",
+        "subscale": "Name of the subscale",
+        **_OF_EXAMINEES,
+    },
+    "scores": {"item": "Score", **_OF_EXAMINEES},
+    "examinees": _OF_EXAMINEES,
+}
+"""The roles that a column can have, by the role of its file."""
+CONTENTS = {
+    "responses": "Responses to items",
+    "ratings": "Ratings by raters",
+    "scores": "Scores, to find profiles in",
+}
+"""The roles of the files that bring examinees."""
 BLANK_RULES = {
     "auto": "Tell skipped, not reached and not given apart",
     "wrong": "Every blank is wrong",
@@ -30,6 +51,11 @@ REPEATS = {
     "first": "Retakes: keep the first attempt",
     "last": "Retakes: keep the last attempt",
     "different": "Different people who share an ID",
+}
+OVERLAPS = {
+    "first": "The same examinees: where the files overlap, keep the earlier one",
+    "last": "The same examinees: where the files overlap, keep this one",
+    "different": REPEATS["different"],
 }
 RAGGED = {"pad": "The missing cells at the end are blanks", "skip": "Leave those rows out"}
 ODD_ROWS = {"skip": "No: leave it out", "keep": "Yes: keep it"}
@@ -94,6 +120,12 @@ class Choices:
     version_map: str = ""
     key_source: str = ""
     new_items: bool = False
+    rater: str = ""
+    raters_are_people: bool = False
+
+    def check_roles(self, file_role: str) -> None:
+        if odd := [role for role in self.roles.values() if role not in ROLES_IN[file_role]]:
+            raise InputError(f"No column in a file of {file_role} can have the role {odd[0]}.")
 
 
 @dataclass(frozen=True)

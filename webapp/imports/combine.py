@@ -10,6 +10,7 @@ from analysis.types import listed
 from webapp.imports.choices import KEY_SOURCES, AmbiguityError, Choices, Question, Receipt
 from webapp.imports.dataset import Dataset, stack
 from webapp.imports.keys import ItemKey
+from webapp.imports.matching import match
 from webapp.imports.responses import ResponseFile
 from webapp.imports.roster import settle_repeats
 from webapp.imports.scoring import form_order
@@ -19,7 +20,7 @@ FILE_VARIABLE = "file"
 
 @dataclass(frozen=True)
 class Part:
-    """One file of responses."""
+    """One file of responses, ratings or scores."""
 
     data: Dataset
     tag: str
@@ -37,6 +38,15 @@ def combine(parts: Sequence[Part]) -> Dataset:
     """The examinees of all parts, sorted by ID. With several, the tag becomes a variable."""
     if len(parts) == 1:
         return parts[0].data.sorted()
+    if judged := [part for part in parts if not part.data.items]:
+        answered = [part for part in parts if part.data.items]
+        known = combine(answered) if answered else None
+        for part in judged:
+            tagged = part.data.roster.assign(**{} if answered else {FILE_VARIABLE: part.tag})
+            new = replace(part.data, roster=tagged)
+            known = match(known, new, part.tag, part.policy, part.receipt) if known else new
+        assert known is not None
+        return known.sorted()
     data = stack(
         [replace(p.data, roster=p.data.roster.assign(**{FILE_VARIABLE: p.tag})) for p in parts]
     )

@@ -2,6 +2,7 @@
 
 import io
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from analysis.names import fold
+from analysis.result import EXAMINEE
 from analysis.types import Flags, Integers
 from webapp.formats import FORMAT_VERSION, check_format
 from webapp.imports.limits import check_size
@@ -25,6 +27,9 @@ class Dataset:
 
     `codes` is (items, examinees) and indexes each item's `labels`. `source` numbers the file that
     each examinee came from, since one file may hold letters and another scores.
+
+    `ratings` and `scores` have a row per single rating or score, with the roster's row under
+    EXAMINEE. The categories of their column `subscale` are in the order to show.
     """
 
     roster: pd.DataFrame
@@ -32,6 +37,23 @@ class Dataset:
     labels: list[list[str]]
     codes: Integers
     source: Integers
+    ratings: pd.DataFrame | None = None
+    scores: pd.DataFrame | None = None
+
+    @classmethod
+    def of(cls, roster: pd.DataFrame, **judged: pd.DataFrame) -> "Dataset":
+        """Examinees without answers to items."""
+        codes, source = np.zeros((0, len(roster)), np.int16), np.zeros(len(roster), np.int16)
+        return cls(roster, [], [], codes, source).with_judged(judged)
+
+    @property
+    def judged(self) -> dict[str, pd.DataFrame]:
+        """The ratings and the scores, as far as there are any."""
+        tables = {"ratings": self.ratings, "scores": self.scores}
+        return {name: table for name, table in tables.items() if table is not None}
+
+    def with_judged(self, tables: Mapping[str, pd.DataFrame]) -> "Dataset":
+        return replace(self, ratings=tables.get("ratings"), scores=tables.get("scores"))
 
     @property
     def variables(self) -> list[str]:
@@ -39,12 +61,17 @@ class Dataset:
 
     def take(self, rows: Integers | Flags) -> "Dataset":
         roster = self.roster.iloc[rows].reset_index(drop=True)
+        place, judged = np.full(len(self.roster), -1), {}
+        place[rows] = np.arange(len(roster))
+        for name, table in self.judged.items():
+            moved = table.assign(**{EXAMINEE: place[table[EXAMINEE]]})
+            judged[name] = moved[moved[EXAMINEE] >= 0].reset_index(drop=True)
         return replace(
             self,
             roster=roster,
             codes=self.codes.take(np.arange(len(self.roster))[rows], axis=1),
             source=self.source[rows],
-        )
+        ).with_judged(judged)
 
     def sorted(self) -> "Dataset":
         """By ID, shorter ones first, so that the order of a file's rows changes nothing."""
@@ -59,6 +86,7 @@ class Dataset:
 
     def to_files(self) -> dict[str, bytes]:
         about = {"format": FORMAT_VERSION, "items": self.items, "labels": self.labels}
+        about["judged"] = list(self.judged)
         columns = [pa.array(codes) for codes in (self.source, *self.codes)]
         answers = pa.table(columns, names=["source", *map(str, range(len(self.items)))])
         files = {"answers.parquet": io.BytesIO(), "roster.parquet": io.BytesIO()}
@@ -67,17 +95,23 @@ class Dataset:
             files["answers.parquet"],
         )
         self.roster.to_parquet(files["roster.parquet"], index=False)
-        return {name: file.getvalue() for name, file in files.items()}
+        judged = {f"{name}.parquet": t.to_parquet(index=False) for name, t in self.judged.items()}
+        return {name: file.getvalue() for name, file in files.items()} | judged
 
     @classmethod
-    def from_files(cls, answers: bytes, roster: bytes) -> "Dataset":
-        table = pq.read_table(pa.BufferReader(answers))
+    def from_files(cls, read: Callable[[str], bytes]) -> "Dataset":
+        """`read` gives the content of one of the files of `to_files`."""
+        table = pq.read_table(pa.BufferReader(read("answers.parquet")))
         about = json.loads(table.schema.metadata[b"subskill"])
         check_format(about["format"])
         codes = np.array([column.to_numpy() for column in table.columns[1:]], np.int16)
-        return cls(
-            read_roster(roster), about["items"], about["labels"], codes, table["source"].to_numpy()
-        )
+        roster, source = read_roster(read("roster.parquet")), table["source"].to_numpy()
+        judged = {
+            name: pd.read_parquet(io.BytesIO(read(f"{name}.parquet")))
+            for name in about.get("judged", ())
+        }
+        codes = codes.reshape(len(about["items"]), len(roster))
+        return cls(roster, about["items"], about["labels"], codes, source).with_judged(judged)
 
 
 def read_roster(content: bytes) -> pd.DataFrame:
@@ -86,6 +120,17 @@ def read_roster(content: bytes) -> pd.DataFrame:
 
 def variables_of(roster: pd.DataFrame) -> list[str]:
     return [name for name in roster.columns if name not in PERSONAL]
+
+
+def _stack_judged(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Raters, tasks and subscales are matched by name."""
+    whole = pd.concat(tables, ignore_index=True)
+    for facet in tables[0].select_dtypes("category"):
+        names = [name for table in tables for name in table[facet].cat.categories]
+        spelling: dict[str, str] = {}
+        same = {name: spelling.setdefault(fold(name), name) for name in names}
+        whole[facet] = pd.Categorical(whole[facet].astype(str).map(same), list(spelling.values()))
+    return whole
 
 
 def stack(parts: list[Dataset]) -> Dataset:
@@ -114,6 +159,11 @@ def stack(parts: list[Dataset]) -> Dataset:
                 own
             ]
     roster = pd.concat(rosters, ignore_index=True).fillna("")
+    judged: dict[str, list[pd.DataFrame]] = {}
+    for first, part in zip(edges, parts, strict=False):
+        for name, table in part.judged.items():
+            moved = table.assign(**{EXAMINEE: table[EXAMINEE] + first})
+            judged.setdefault(name, []).append(moved)
     return Dataset(
         roster, list(items.values()), [list(each) for each in numbering.values()], codes, source
-    )
+    ).with_judged({name: _stack_judged(tables) for name, tables in judged.items()})

@@ -38,18 +38,6 @@ from webapp.imports.roster import build_roster
 from webapp.imports.table import Table, read_table
 from webapp.imports.values import NO_VALUE, answer, is_answer, number
 
-ROLES = {
-    "id": "ID",
-    "name": "Name",
-    "rater": "Rater",
-    "task": "Task",
-    "attempt": "Attempt or date",
-    "subscale": "Name of the subscale",
-    "item": "Scores",
-    "variable": "Group variable",
-    "ignore": "Ignore",
-}
-
 
 @dataclass(frozen=True)
 class RatingFile:
@@ -66,7 +54,7 @@ class RatingFile:
         return Ratings(frame[rows >= 0], np.arange(len(self.data.roster)), self.rubric)
 
 
-def _without_summaries(table: Table, person: Column, receipt: Receipt) -> Table:
+def without_summaries(table: Table, person: Column, receipt: Receipt) -> Table:
     summary = vocabulary.SPECIAL_ROWS["a summary"]
     rows = [
         row
@@ -79,7 +67,7 @@ def _without_summaries(table: Table, person: Column, receipt: Receipt) -> Table:
     return table.without(rows, "a summary", receipt)
 
 
-def _values(column: Column, table: Table, choices: Choices) -> Floats:
+def column_values(column: Column, table: Table, choices: Choices) -> Floats:
     """NaN where there is no rating."""
     missing = {answer(code) for code, means in choices.missing_codes.items() if means != "answer"}
     missing |= {answer(code) for code in column.declared_missing}
@@ -131,7 +119,7 @@ def _stacked(
     table: Table, scores: list[Scores], choices: Choices, rubric: Rubric | None, people: bool
 ) -> pd.DataFrame:
     """A row per rating, with its `row` in the table and its `column` among the scores."""
-    values = [_values(each.column, table, choices) for each in scores]
+    values = [column_values(each.column, table, choices) for each in scores]
     rows = [np.flatnonzero(np.isfinite(own)) for own in values]
     sizes = list(map(len, rows))
     if not any(sizes):
@@ -140,11 +128,13 @@ def _stacked(
         (
             (f"rater {s.rater}" if people else f"position {s.rater}")
             if isinstance(s.rater, str) and s.rater
-            else s.rater or "(unnamed)"
+            else s.rater or choices.rater or "(unnamed)"
         )
         for s in scores
     ]
-    anonymous = [isinstance(s.rater, str) and not (people and s.rater) for s in scores]
+    anonymous = [
+        isinstance(s.rater, str) and not (people if s.rater else choices.rater) for s in scores
+    ]
     frame = pd.DataFrame(
         {
             "row": np.concatenate(rows),
@@ -197,7 +187,7 @@ def read_ratings(
     progress: Progress = no_progress,
     numbered_raters_are_people: bool = False,
 ) -> RatingFile:
-    """`choices.roles` takes the keys of ROLES. `rater1` in a header is a position by default."""
+    """Columns take the roles for ratings. `rater1` in a header is a position by default."""
     receipt = preview.receipt
     progress(0.05, "Reading the file")
     table = read_table(content, choices, receipt, "ratings?|scores?", f"{vocabulary.ID}|{RATER}")
@@ -207,7 +197,7 @@ def read_ratings(
             " subscale."
         )
     if labels := id_by_header(table.columns):
-        table = _without_summaries(table, labels, receipt)
+        table = without_summaries(table, labels, receipt)
     layout = propose_layout(table, rubric)
     roles = preview.settle_roles(table, layout.roles, choices)
     scores = score_columns(table, layout, roles, rubric)
@@ -230,8 +220,7 @@ def read_ratings(
         table, roles | {person.name: "id"} if person.name else roles, person.codes, frame, receipt
     )
     frame["id"] = pd.Categorical.from_codes(frame["person"], pd.Index(roster["id"]))
-    empty = np.zeros((0, len(roster)), np.int16)
-    data = Dataset(roster, [], [], empty, np.zeros(len(roster), np.int16)).sorted()
+    data = Dataset.of(roster).sorted()
     frame["id"] = frame["id"].cat.reorder_categories(data.roster["id"].rename(None))
     keys = ["id", "rater", "task", "attempt", "subscale"]
     ratings = frame[[*keys, "score", "anonymous"]].sort_values(keys, ignore_index=True)

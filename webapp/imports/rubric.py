@@ -64,14 +64,16 @@ def _subscale(name: str, rows: list[dict[str, str]], levels: dict[float, str]) -
         scores = [_number(row["score"], "score") for row in rows]
         if len(set(scores)) < len(scores):
             raise InputError("a score has more than one row.")
-        texts = [row["descriptor"] or row["description"] for row in rows]
+        # One description for all of its scores is the subscale's own.
+        own = len(rows) > 1 and len({row["description"] for row in rows}) == 1
+        texts = [row["descriptor"] or row["description"] * (not own) for row in rows]
         levels = dict(zip(scores, texts, strict=True))
         rows = [
             row
             | {
                 "score": "",
                 "descriptor": "",
-                "description": row["description"] * bool(row["descriptor"]),
+                "description": row["description"] * bool(row["descriptor"] or own),
             }
             for row in rows
         ]
@@ -92,6 +94,16 @@ def _subscale(name: str, rows: list[dict[str, str]], levels: dict[float, str]) -
     return Subscale(
         name, tuple(scale), weight, descriptors, cells["description"] or cells["descriptor"]
     )
+
+
+def typed_subscale(
+    name: str, scale: object, weight: str, description: str, descriptors: list[str]
+) -> Subscale:
+    """`scale` is a list of scores, or a text as in the column scale."""
+    text = "; ".join(map(str, scale)) if isinstance(scale, list) else " ".join(str(scale).split())
+    cells = dict.fromkeys(_HEADERS, "") | {"scale": text, "weight": weight}
+    subscale = _subscale(name, [cells | {"description": description}], {})
+    return replace(subscale, descriptors=tuple(descriptors))
 
 
 def _level_columns(table: Table) -> dict[float, Column]:

@@ -4,13 +4,23 @@ from analysis.types import InputError, listed
 from webapp.kinds import (
     agreement,
     calibration,
+    change,
     comparison,
+    decision_history,
+    decisions,
     design,
+    dif,
+    dsf,
     fit,
     fusion,
     item_analysis,
+    profiles,
     q_validation,
+    raters,
     reports,
+    scoring,
+    subscore_comparison,
+    subscores,
 )
 from webapp.kinds.base import Kind
 
@@ -23,8 +33,18 @@ KINDS: dict[str, Kind] = {
     "q-validation": q_validation.KIND,
     "agreement": agreement.KIND,
     "design": design.KIND,
+    "dsf": dsf.KIND,
+    "dif": dif.KIND,
+    "change": change.KIND,
+    "raters": raters.KIND,
+    "subscores": subscores.KIND,
+    "subscore-comparison": subscore_comparison.KIND,
+    "decisions": decisions.KIND,
+    "decision-history": decision_history.KIND,
+    "profiles": profiles.KIND,
     "reports": reports.KIND,
 }
+KINDS["scoring"] = scoring.scoring_on({name: kind for name, kind in KINDS.items() if kind.score})
 
 
 def find_kind(name: str) -> Kind:

@@ -14,6 +14,7 @@ from analysis.names import fold
 from analysis.responses import Responses
 from analysis.result import Result
 from analysis.types import Floats, InputError, Progress
+from webapp.imports.choices import CONTENTS
 from webapp.imports.dataset import Dataset
 from webapp.imports.values import number
 from webapp.options import RunOptions
@@ -121,6 +122,10 @@ class Kind:
     A kind with both reads new responses beside an earlier run. `tables` has a caption for each
     table that it can give. `choices` and `start_context` fill its page of options. `prepare`
     completes the snapshot on the worker, and `score` scores new responses on a run of this kind.
+
+    A kind that starts from `either` reads its roles or builds on parents, never both. On a run of
+    its own kind it only changes what the user decides; of those options, the `lasting` ones also
+    suit new data. `check` refuses what is bound to fail before it is queued.
     """
 
     title: Callable[[Mapping[str, Any]], str]
@@ -140,6 +145,9 @@ class Kind:
     parent_is_optional: bool = False
     filters_parent: bool = False
     several_parents: bool = False
+    either: bool = False
+    lasting: tuple[str, ...] = ()
+    check: Callable[[Inputs, dict[str, Any]], object] | None = None
     is_long: Callable[[Snapshot, int, Mapping[str, Any]], bool] = lambda _s, count, _o: (
         count > 200_000
     )
@@ -153,14 +161,19 @@ class Kind:
         rng = np.random.default_rng(options["seed"])
         return self.compute(inputs, options, rng, progress), snapshot
 
+    @property
+    def reads(self) -> list[str]:
+        """Which of responses, ratings and scores it can start from."""
+        return [role for role in CONTENTS if role in self.roles]
+
     def check_filter(self) -> None:
-        if "responses" not in self.roles and not self.filters_parent:
+        if not self.reads and not self.filters_parent:
             raise InputError("This kind of run cannot choose its examinees.")
 
     def check_parents(self, kinds: Sequence[str]) -> None:
         if kinds and not self.parents:
             raise InputError("This kind of run starts from responses, not from an earlier run.")
-        if self.parent_is_optional and not kinds:
+        if (self.parent_is_optional or self.either) and not kinds:
             return
         # A comparison stands for its best calibration.
         stands_in = "calibration" in self.parents and not (self.roles or self.several_parents)

@@ -10,8 +10,9 @@ from analysis.names import absent, mismatch
 from analysis.responses import NOT_ADMINISTERED, OMITTED, distinct_rows
 from analysis.result import Result
 from analysis.types import InputError, Progress, listed
+from webapp.imports.choices import CONTENTS
 from webapp.imports.keys import ItemKey
-from webapp.kinds import charts, mastery_pages
+from webapp.kinds import charts, decision_pages, mastery_pages, profile_pages, rater_pages
 from webapp.kinds.base import Inputs, Kind, Section
 from webapp.options import RunOptions
 from webapp.runs.snapshot import Snapshot
@@ -20,10 +21,26 @@ from webapp.runs.stored import Stored
 _FEWEST_IN_BOOKLET, _FEWEST_TO_DOUBT = 3, 10
 
 
+def roles_for(fit: Stored) -> list[str]:
+    """What new examinees can bring to be scored on it, the usual first."""
+    rated = fit.kind == "raters" or "rater_model" in fit.arrays
+    modelled = fit.kind != "profiles" or "choices" in fit.arrays
+    usual = "ratings" if rated else "responses" if modelled else "scores"
+    return list(dict.fromkeys([usual, *["scores"] * (fit.kind == "profiles")]))
+
+
+def _role(inputs: Inputs) -> str:
+    takes, held = roles_for(inputs.parents[0]), list(inputs.data.judged)
+    held += ["responses"] * bool(inputs.data.items)
+    if not (roles := [role for role in takes if role in held]):
+        raise InputError(f"That fit scores {takes[0]}, and these examinees have {listed(held)}.")
+    return roles[0]
+
+
 def _on_fitted_terms(inputs: Inputs) -> Snapshot:
     """The fit's key, maxima, Q-matrix and booklets, so that no result depends on the batch."""
     fitted, own = inputs.parents[0].snapshot, inputs.snapshot
-    if not fitted.keys:
+    if _role(inputs) != "responses":
         return own
     theirs, names = Inputs.of(inputs.parents[0]).responses, [key.item for key in fitted.keys]
     scored = [key.item for key in fitted.keys if key.use == "scored"]
@@ -92,7 +109,7 @@ def scoring_on(fitted: Mapping[str, Kind]) -> Kind:
         run = inputs.parents[0]
         score = fitted[run.kind].score
         assert score is not None
-        if not run.snapshot.keys:
+        if _role(inputs) != "responses":
             return score(inputs, run, progress)
         _check_blanks(inputs)
         result = score(inputs, run, progress)
@@ -100,19 +117,22 @@ def scoring_on(fitted: Mapping[str, Kind]) -> Kind:
         notes = [f"Left out, because the fit does not have them: {listed(extra)}."] * bool(extra)
         return replace(result, caveats=result.caveats + notes)
 
-    pages = (section for kind in fitted.values() for section in kind.sections.values())
     return Kind(
         title=lambda _options: "Scoring",
         options=RunOptions,
         compute=compute,
         prepare=_on_fitted_terms,
-        roles=("responses",),
+        roles=tuple(CONTENTS),
         parents=tuple(fitted),
         sections={
             "skills": mastery_pages.SKILLS,
             "groups": mastery_pages.GROUPS,
             "examinees": mastery_pages.EXAMINEES,
-            **{page.needs: page for page in pages if page.needs in ("reported", "membership")},
+            "reported": replace(decision_pages.EXAMINEES, needs="mirt"),
+            **rater_pages.SECTIONS,
+            "rated": rater_pages.EXAMINEES,
+            **profile_pages.SECTIONS,
+            "membership": replace(profile_pages.EXAMINEES, label="Placements"),
             "drift": Section("Drift", "runs/scoring/drift.html", _drift, "drift"),
         },
         tables={

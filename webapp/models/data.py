@@ -1,5 +1,7 @@
 """An administration, its uploaded files, and the versions of its data."""
 
+from functools import cached_property
+
 from django.db import models
 from django.urls import reverse
 
@@ -36,7 +38,8 @@ class Upload(Owned):
     """
 
     WORKSPACE = "administration__form__workspace"
-    RESPONSES, EXAMINEES = "responses", "examinees"
+    RESPONSES, RATINGS, SCORES, EXAMINEES = "responses", "ratings", "scores", "examinees"
+    UNTOLD = ""  # responses, unless reading it shows a rater sheet
 
     administration = models.ForeignKey(Administration, models.CASCADE, related_name="uploads")
     role = models.CharField(max_length=20, default=RESPONSES)
@@ -83,6 +86,11 @@ class DataVersion(Version):
         constraints = [
             models.UniqueConstraint(fields=["administration", "number"], name="one_data_version")
         ]
+
+    @cached_property
+    def roles(self) -> set[str]:
+        """What its files hold."""
+        return {upload.role for upload in self.uploads.all()}
 
     def ordered_uploads(self) -> list[Upload]:
         by_id = {str(upload.pk): upload for upload in self.uploads.all()}

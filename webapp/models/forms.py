@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import replace
+from functools import cached_property
 
 from django.conf import settings
 from django.db import models
@@ -14,7 +15,10 @@ from webapp.storage import Folder
 
 
 class Form(Owned):
-    """`report_options` are what its reports start from. `logo` is a PNG file in base 64."""
+    """`report_options` are what its reports start from. `logo` is a PNG file in base 64.
+
+    `rubric` is JSON, or empty.
+    """
 
     WORKSPACE = "workspace"
 
@@ -24,6 +28,7 @@ class Form(Owned):
     revised_from = models.ForeignKey("self", models.SET_NULL, null=True, related_name="revisions")
     report_options = models.JSONField(default=dict)
     logo = models.TextField(blank=True)
+    rubric = models.TextField(blank=True, default="")
 
     class Meta:
         ordering = ["-created"]
@@ -37,6 +42,18 @@ class Form(Owned):
     @property
     def folder(self) -> Folder:
         return Folder(f"forms/{self.pk}")
+
+    @cached_property
+    def roles(self) -> set[str]:
+        """What its uploaded files hold. A rubric counts as ratings."""
+        found = set(self.administrations.values_list("uploads__role", flat=True))
+        return set(filter(None, found)) | ({"ratings"} if self.rubric else set())
+
+    @cached_property
+    def holds(self) -> str:
+        """What a new file for it most likely holds: responses, ratings or scores."""
+        judged = [role for role in ("ratings", "scores") if role in self.roles]
+        return judged[0] if judged and not self.key_versions.exists() else "responses"
 
     def item_keys(self) -> list[ItemKey]:
         """The current key with each item's text, in the form's order."""

@@ -12,7 +12,7 @@ LARGEST_CLASS = 300
 _WRONG_ANSWERS, _FEWEST_WRONG, _COMMON_SHARE = 8, 2, 0.2
 _LABELS = (
     "class_title", "overview", "teach_together", "more_evidence", "nobody", "grid", "name", "skill",
-    "measure", "mean", "level", "wrong_answers", "not_reported_step",
+    "measure", "mean", "level", "wrong_answers", "not_reported_step", "size", "share",
 )  # fmt: skip
 
 
@@ -35,10 +35,18 @@ def _wrong_answers(source: Source, keys: pd.Index) -> list[str]:
 
 
 def _shares(values: "pd.Series[Any]") -> str:
-    counts = values[values != ""].astype(str).value_counts()
+    counts = values[values != ""].astype(str).value_counts(sort=False)
     return ";  ".join(
         f"{name}: {count} ({count / len(values):.0%})" for name, count in counts.items()
     )
+
+
+def _members(values: "pd.Series[Any]", names: Any) -> list[list[str]]:
+    """Each outcome with its count, share and learners, the commonest first."""
+    return [
+        [str(name), str(count), f"{count / len(values):.0%}", ", ".join(names[values == name])]
+        for name, count in values.value_counts().items()
+    ]
 
 
 def _scores(source: Source, keys: pd.Index) -> tuple[list[list[str]], list[list[str]]]:
@@ -52,15 +60,16 @@ def _scores(source: Source, keys: pd.Index) -> tuple[list[list[str]], list[list[
             lines.append([label, "", source.words("not_reported_step")])
             continue
         mean = score_text(table[name].mean(), measure) if known.any() else ""
-        lines.append([label, mean, _shares(table[f"{name}: level"])])
+        ranked = table[f"{name}: level"].iloc[table[name].to_numpy(float).argsort()]
+        lines.append([label, mean, _shares(ranked)])
         cells = table[[name, f"{name}: low", f"{name}: high", f"{name}: level"]].to_numpy().tolist()
         columns.append([label])
         for *numbers, level in cells:
             score, low, high = (score_text(number, measure) for number in numbers)
             band = source.words("range", low=low, high=high)
-            columns[-1].append(
-                f"{score} {level}\n({band})" if numbers[0] == numbers[0] else "\u2013"
-            )
+            # A rubric's descriptors are too long for a cell, and the decision has its own column.
+            cell = f"{score} {level * (not source.rated)}" + f"\n({band})" * measure["ranged"]
+            columns[-1].append(cell if numbers[0] == numbers[0] else "\u2013")
     return lines, columns
 
 
@@ -85,12 +94,16 @@ def one_class(source: Source, values: list[str], people: pd.DataFrame) -> dict[s
     lines, columns = _scores(source, people.index)
     outcomes = source.outcomes(people.index)
     columns += [[str(name), *own] for name, own in outcomes.items()]
+    marked = shown
+    if source.profiles:
+        odd = source.profiles.table("membership")["atypical"].loc[people.index].to_numpy()
+        marked = np.where(odd, shown + f" {words('unusual')}", shown)
     return {
         "name": source.label(values) or words("everyone"),
         "about": words("learners", count=len(people)),
         "skills": skills,
         "scores": lines,
-        "outcomes": [[name, _shares(own)] for name, own in outcomes.items()],
+        "outcomes": [[name, _members(own, marked)] for name, own in outcomes.items()],
         "names": shown.tolist(),
         "statuses": statuses.tolist(),
         "columns": columns,

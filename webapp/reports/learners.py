@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.mixtures.choices import BETWEEN
 from analysis.responses import OMITTED
 from analysis.types import InputError
+from webapp.kinds.profile_pages import profile_rows
 from webapp.reports.source import NOT_YET, STATUS_KEYS, Source
 
+_SURE_DECISION = 0.8
 _REVIEW = ("review_right", "review_partly", "review_wrong", "review_skipped")
 _LABELS = (
     "skills",
@@ -129,27 +132,46 @@ def _scores(source: Source, keys: pd.Index) -> list[list[Any]]:
                     ]
                 )
                 continue
+            if not measure["ranged"]:
+                own.append([score_text(numbers[0], measure), "", "", None])
+                continue
             score, low, high = (score_text(number, measure) for number in numbers)
             own.append([score, words("range", low=low, high=high), str(level), place])
     return rows
 
 
 def _outcomes(source: Source, keys: pd.Index) -> list[list[Any]]:
-    """Per learner, each decision and the profile: a label, the outcome, and any advice."""
-    table = source.outcomes(keys)
-    rows = [
-        [[name, text, ""] for name, text in zip(table, own, strict=True)]
+    """Per learner, each decision and the profile: a label, the outcome, cautions and advice."""
+    words, table = source.words, source.outcomes(keys)
+    rows: list[list[Any]] = [
+        [[name, text, "", []] for name, text in zip(table, own, strict=True)]
         for own in table.to_numpy().tolist()
     ]
+    if source.rated and source.scores and "decisions" in source.scores.table_names:
+        chances = source.scores.table("decisions")["probability"].loc[keys]
+        for own, chance in zip(rows, chances, strict=True):
+            own[0][2] = words("close") * (chance < _SURE_DECISION)
     if source.profiles:
+        mixed = [row["profile"] for row in profile_rows(source.profiles) if row["mixed"]]
         members = source.profiles.table("membership").loc[keys].to_dict("records")
         for own, member in zip(rows, members, strict=True):
-            own[-1][2] = member["advice"]
-            if member["profile"] == "between profiles":
-                own[-1][1] = source.words(
-                    "between", first=member["nearest"], second=member["second"]
-                )
+            if member["profile"] == BETWEEN:
+                own[-1][1] = words("between", first=member["nearest"], second=member["second"])
+            cautions = {
+                "atypical": member["atypical"],
+                "mixed_levels": member["profile"] in mixed and not member["atypical"],
+                "partial": 0 < member["scores_used"] < len(source.profiles.summary["scores"]),
+            }
+            courses = member["courses"] and words("courses", courses=member["courses"])
+            own[-1][2] = " ".join(words(key) for key, applies in cautions.items() if applies)
+            own[-1][3] = list(filter(None, (member["advice"], courses)))
     return rows
+
+
+def _scale(source: Source, measure: dict[str, Any]) -> str:
+    """A rating means little without the ends of its scale."""
+    low, high = (f"{measure[end]:g}" for end in ("minimum", "maximum"))
+    return source.words("scale", low=low, high=high) * source.rated
 
 
 def _skill_texts(source: Source, skill: str) -> dict[str, Any]:
@@ -184,13 +206,18 @@ def content(source: Source, people: pd.DataFrame) -> dict[str, Any]:
             strict=True,
         )
     ]
-    notes = ["skills_note"] * bool(source.skills) + ["scores_note"] * bool(source.measures)
-    notes += ["borrows_note"] * any(measure["borrows"] for measure in source.measures)
+    notes = ["skills_note"] * bool(source.skills) + ["scores_note"] * any(
+        m["ranged"] for m in source.measures
+    )
+    borrows = any(measure["borrows"] for measure in source.measures)
+    notes += ["ratings_note"] if source.rated else ["borrows_note"] * borrows
+    notes += ["profile_note"] * bool(source.profiles)
     return source.common | {
         "words": words.some("introduction", *_LABELS),
         "note": " ".join(map(words, notes)),
         "skills": [_skill_texts(source, skill) for skill in source.skills],
         "measures": words.names([measure["measure"] for measure in source.measures]),
+        "scales": [_scale(source, measure) for measure in source.measures],
         "learners": learners,
     }
 
@@ -208,7 +235,11 @@ def table(source: Source) -> pd.DataFrame:
         shown = [measure["measure"] for measure in source.measures if measure["reportable"]]
         columns = [f"{name}{part}" for name in shown for part in ("", ": low", ": high", ": level")]
         parts.append(source.scores.table("reported").loc[people.index, columns])
-    whole = pd.concat([*parts, source.outcomes(people.index)], axis=1)
+    parts.append(source.outcomes(people.index))
+    if source.profiles:
+        members = source.profiles.table("membership")
+        parts.append(members.loc[people.index, ["advice", "courses", "atypical"]])
+    whole = pd.concat(parts, axis=1)
     again = pd.Series(whole.columns).groupby(list(whole.columns)).cumcount()
     return whole.set_axis(
         [f"{name} ({n + 1})" if n else name for name, n in zip(whole, again, strict=True)], axis=1

@@ -84,6 +84,7 @@ _FIXED = {
         " multidimensional item response models, and their added value judged by PRMSE (Haberman,"
         " 2008)."
     ),
+    "decisions": "Levels and decisions follow cut scores on the domain scores of an earlier fit.",
     "raters": (
         "Ratings were modelled by a second-order graded response model (Samejima, 1969) with each"
         " rater's severity and discrimination, by Markov chain Monte Carlo."

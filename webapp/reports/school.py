@@ -11,24 +11,36 @@ from webapp.reports.learners import score_text
 from webapp.reports.source import NOT_ASSESSED, Source
 
 _EXTREME = 5  # percent: beyond it, a share would tell everyone's status
-_LABELS = ("school_title", "group", "size", "school_note")
+_LABELS = ("school_title", "group", "size")
+
+
+def _profiles(source: Source) -> list[str]:
+    return list(source.profiles.table("profiles")["profile"]) if source.profiles else []
 
 
 def _columns(source: Source) -> list[tuple[str, dict[str, Any] | None]]:
     skills = [(skill, None) for skill in source.skills if skill not in source.vague]
-    return [*skills, *((each["measure"], each) for each in source.measures if each["reportable"])]
+    profiles = [(name, None) for name in _profiles(source)]
+    return [
+        *skills,
+        *((each["measure"], each) for each in source.measures if each["reportable"]),
+        *profiles,
+    ]
 
 
 def _values(source: Source, people: pd.DataFrame) -> Floats:
-    """(learners, columns): 1 for likely mastered, or the score; NaN when not assessed."""
+    """(learners, columns): 1 for mastered or placed there, or the score; NaN if not assessed."""
     statuses = source.statuses(people.index)[:, ~np.isin(source.skills, source.vague)]
     values = np.where(statuses == NOT_ASSESSED, np.nan, statuses == 0)
     if not source.scores:
         return values
     names = [name for name, measure in _columns(source) if measure]
-    return np.hstack(
-        [values, source.scores.table("reported").loc[people.index, names].to_numpy(float)]
-    )
+    parts = [values, source.scores.table("reported").loc[people.index, names].to_numpy(float)]
+    if source.profiles:
+        members = source.profiles.table("membership").loc[people.index]
+        placed = members[["profile"]].to_numpy() == np.array(_profiles(source), object)
+        parts.append(np.where(members[["scores_used"]].to_numpy() > 0, placed, np.nan))
+    return np.hstack(parts)
 
 
 def suppressed(counts: Integers, fewest: int) -> Flags:
@@ -83,20 +95,29 @@ def content(source: Source, groups: list[tuple[list[str], int, Floats]]) -> dict
             "name": source.label(names, max(len(names) - 1, 0)) or words("everyone"),
             "depth": len(names) - top,
             "size": f"{size:,}",
-            "cells": None
-            if np.isnan(means).all()
-            else [
-                _text(source, mean, measure)
-                for mean, (_, measure) in zip(means, columns, strict=True)
-            ],
+            "cells": (
+                None
+                if np.isnan(means).all()
+                else [
+                    _text(source, mean, measure)
+                    for mean, (_, measure) in zip(means, columns, strict=True)
+                ]
+            ),
         }
         for names, size, means in groups
     ]
     vague = words.names(source.vague)
+    parts = {"skills": source.skills, "scores": source.measures, "profiles": source.profiles}
+    lead = [words(f"school_{name}") for name, given in parts.items() if given]
     return source.common | {
-        "words": words.some(*_LABELS, "suppressed"),
-        "notes": [words("suppression_note", count=source.options["min_group"])]
-        + [f"{words('not_reported')}: {', '.join(vague)}."] * bool(vague),
+        "words": (
+            words.some(*_LABELS, "suppressed")
+            | {"school_note": " ".join([*lead, words("school_note")])}
+        ),
+        "notes": (
+            [words("suppression_note", count=source.options["min_group"])]
+            + [f"{words('not_reported')}: {', '.join(vague)}."] * bool(vague)
+        ),
         "columns": words.names([name for name, _ in columns]),
         "rows": lines,
     }
@@ -109,7 +130,13 @@ def table(source: Source, groups: list[tuple[list[str], int, Floats]]) -> pd.Dat
             source.label(names) or source.words("everyone"),
             size,
             name,
-            "mean score" if measure else "share likely mastered",
+            (
+                "mean score"
+                if measure
+                else "share likely mastered"
+                if name in source.skills
+                else "share placed"
+            ),
             mean if measure else np.clip(round(mean, 2), _EXTREME / 100, 1 - _EXTREME / 100),
             "suppressed" * bool(np.isnan(mean)),
         )

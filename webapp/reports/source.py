@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.cdm.mastery import FEWEST_ITEMS_TO_REPORT, FEWEST_RIGHT_TO_REPORT, STATUSES, status_of
+from analysis.mixtures.choices import BETWEEN
 from analysis.names import absent, fold, natural
 from analysis.responses import Responses
 from analysis.types import InputError, Integers, listed
@@ -33,6 +34,15 @@ def usual_groups(roster: pd.DataFrame) -> list[str]:
     return list(filter(None, found))
 
 
+def same_scores(profiles: Stored, run: Stored) -> bool:
+    """Profiles carry the scores and decisions that they rest on. Others would contradict them."""
+    return all(
+        (name in profiles.table_names) == (name in run.table_names)
+        and (name not in run.table_names or profiles.table(name).equals(run.table(name)))
+        for name in ("reported", "decisions")
+    )
+
+
 @dataclass(frozen=True)
 class Source:
     """`runs` are of the same examinees. `snapshot` has the labels, the logo and the filter."""
@@ -43,10 +53,16 @@ class Source:
 
     def check(self) -> None:
         for table in ("mastery", "reported", "membership"):
-            if sum(table in run.table_names for run in self.runs) > 1:
+            runs = [run for run in self.runs if table != "reported" or run is not self.profiles]
+            if sum(table in run.table_names for run in runs) > 1:
                 raise InputError(
                     "Reports take one diagnosis, one set of scores and one of profiles."
                 )
+        if self.profiles and self.scores and not same_scores(self.profiles, self.scores):
+            raise InputError(
+                "The profiles rest on other scores or cuts than those that are included. Leave one"
+                " of the two out."
+            )
         if not self.per_examinee:
             raise InputError(
                 "None of these runs has results for examinees. Start from a calibration that"
@@ -72,7 +88,12 @@ class Source:
 
     @cached_property
     def scores(self) -> Stored | None:
-        return self.with_table("reported")
+        others = (r for r in self.runs if r is not self.profiles and "reported" in r.table_names)
+        return next(others, None) or self.with_table("reported")
+
+    @cached_property
+    def rated(self) -> bool:
+        return self.scores is not None and "rater_model" in self.scores.arrays
 
     @cached_property
     def profiles(self) -> Stored | None:
@@ -180,18 +201,30 @@ class Source:
 
     @cached_property
     def measures(self) -> list[dict[Any, Any]]:
-        return self.scores.table("measures").to_dict("records") if self.scores else []
+        """Uploaded scores have no range."""
+        if not self.scores:
+            return []
+        table, reported = self.scores.table("measures"), self.scores.table("reported")
+        ranged = [reported[f"{name}: low"].notna().any() for name in table["measure"]]
+        return table.assign(ranged=np.array(ranged)).to_dict("records")
 
     def outcomes(self, keys: pd.Index) -> pd.DataFrame:
         """The decisions and the profile, as a text column each."""
-        table = pd.DataFrame(index=keys)
+        words, columns = self.words, []
+        members = self.profiles.table("membership").loc[keys] if self.profiles else pd.DataFrame()
+        decided = members
         if self.scores and "decisions" in self.scores.table_names:
-            table = self.scores.table("decisions").loc[keys].astype(str)
+            decided = self.scores.table("decisions").loc[keys]
+        if decided is not members and not self.rated:
+            said = {w: words(w.replace(" ", "_")) for w in ("met", "not met", "not decided")}
+            columns += [own.astype(str).replace(said) for _, own in decided.items()]
+        elif "decision" in decided:
+            own = decided["decision"].replace("", words("not_decided"))
+            columns.append(own.rename(words("decision")))
         if self.profiles:
-            table[self.words("profile")] = self.profiles.table("membership")["profile"][
-                keys
-            ].astype(str)
-        return table.replace("not assessed", self.words("not_assessed"))
+            said = {BETWEEN: words("between_short"), "not assessed": words("not_assessed")}
+            columns.append(members["profile"].replace(said).rename(words("profile")))
+        return pd.concat(columns, axis=1) if columns else pd.DataFrame(index=keys)
 
     @cached_property
     def responses(self) -> Responses | None:

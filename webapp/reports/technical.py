@@ -65,9 +65,21 @@ _TABLES = {
         (
             "raters",
             "raters",
-            {"rater": "Rater", "severity": "Severity", "discrimination": "Discrimination"},
+            {
+                "rater": "Rater",
+                "examinees": "Examinees",
+                "severity": "Severity",
+                "discrimination": "Discrimination",
+                "infit": "Infit",
+                "exact_agreement": "Exact agreement",
+                "flags": "Flags",
+            },
         ),
-        ("profiles", "profiles", {"name": "Profile", "examinees": "Examinees", "share": "Share"}),
+        (
+            "profiles",
+            "profiles",
+            {"profile": "Profile", "placed": "Placed", "share": "Share", "level": "Mean z"},
+        ),
     ],
     "fit": [
         (
@@ -105,6 +117,11 @@ _TABLES = {
                 },
             )
             for kind in ("calibration", "fusion", "scoring")
+        ),
+        (
+            "raters",
+            "subscales",
+            {"subscale": "Subscale", "weight": "Weight", "reliability": "Reliability"},
         ),
         (
             "subscores",

@@ -60,12 +60,34 @@ PARTS = {
         "range": "{low} to {high}",
         "level": "Level",
         "profile": "Profile",
-        "between": "Between {first} and {second}",
+        "between": "Between “{first}” and “{second}”",
+        "between_short": "Between profiles",
+        "courses": "Courses: {courses}",
+        "mixed_levels": (
+            "Learners of very different levels share this profile, so go by the scores."
+        ),
+        "atypical": "These scores do not match any profile well, so go by the scores.",
+        "unusual": "(unusual scores)",
+        "partial": "Some scores are missing, so this profile is less sure.",
+        "decision": "Decision",
+        "close": "The total is close to a cut score, so on another day this could differ.",
+        "met": "Met",
+        "not_met": "Not met",
+        "not_decided": "Not decided",
+        "scale": "Scale: {low} to {high}",
         "scores_note": (
             "The dot is the score, and the bar the range in which the true score most likely lies."
             " Where two bars overlap, neither part is clearly the stronger."
         ),
         "borrows_note": "Each score also draws on the answers in the other parts.",
+        "ratings_note": (
+            "The scores allow for how strict or lenient the raters were and draw on all of the"
+            " ratings, so they can differ from the marks that were given."
+        ),
+        "profile_note": (
+            "A profile describes a group of learners with similar scores. Its strengths and"
+            " weaknesses are relative to others who took this test, and change with learning."
+        ),
     },
     "Class report": {
         "class_title": "Class report",
@@ -79,6 +101,7 @@ PARTS = {
         "grid": "Learner by learner",
         "name": "Learner",
         "mean": "Mean",
+        "share": "Share",
         "wrong_answers": "Common wrong answers",
         "wrong_answer": "{item}: {count} of {answered} chose {option}",
     },
@@ -90,10 +113,10 @@ PARTS = {
         "under": "under {percent}%",
         "over": "over {percent}%",
         "percent": "{percent}%",
-        "school_note": (
-            "For each skill, the share of those assessed who have likely mastered it. For each"
-            " score, the mean. Small groups differ a lot by chance."
-        ),
+        "school_skills": "For each skill, the share of those assessed who have likely mastered it.",
+        "school_scores": "For each score, the mean.",
+        "school_profiles": "For each profile, the share of those assessed who are placed in it.",
+        "school_note": "Small groups differ a lot by chance.",
         "suppression_note": (
             "Results of fewer than {count} learners are not shown, nor are those from which they"
             " could be worked out."

@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from analysis.cdm.qmatrix import QMatrix
 from analysis.names import fold, natural
+from analysis.raters.rubric import Rubric, infer_rubric
 from analysis.responses import Responses
+from analysis.result import EXAMINEE
 from analysis.types import Flags, InputError, listed
 from webapp.imports.dataset import Dataset, variables_of
 from webapp.imports.keys import ItemKey
 from webapp.imports.scoring import score
+
+if TYPE_CHECKING:
+    from analysis.raters.ratings import Ratings
 
 MOST_REPEATS = 100
 NO_VALUE = "(no value)"
@@ -25,7 +30,7 @@ class Snapshot:
 
     `booklets` is set when new examinees are scored on an earlier fit: it lists the items that each
     of that fit's booklets left out. `logo` is a PNG file in base 64. `receipt` says what became of
-    the files, and names no examinee.
+    the files, and names no examinee. `rubric` is JSON, or empty.
     """
 
     data: str
@@ -44,6 +49,7 @@ class Snapshot:
     logo: str = ""
     receipt: list[str] = field(default_factory=list)
     booklets: list[list[str]] | None = None
+    rubric: str = ""
 
     def to_json(self) -> dict[str, Any]:
         codings = {expert: coding.to_json() for expert, coding in self.codings.items()}
@@ -71,6 +77,35 @@ class Snapshot:
         """Blanks are classified before the filter, so that it changes nobody's responses."""
         responses = score(data, self.keys, self.blank, self.booklets)
         return responses.take(matching(data.roster, self.where)) if self.where else responses
+
+    def ratings(self, data: Dataset) -> "Ratings":
+        """Spelled as in the rubric. Without one, it is read off everyone's ratings."""
+        from analysis.raters.ratings import Ratings
+
+        if (frame := data.ratings) is None:
+            raise InputError("These examinees have no ratings.")
+        rubric = (
+            Rubric.from_json(self.rubric)
+            if self.rubric
+            else infer_rubric(frame, list(frame["subscale"].cat.categories))
+        )
+        for facet, known in (("subscale", rubric.names), ("task", rubric.tasks)):
+            spelling, own = {fold(name): name for name in known}, frame[facet].cat.categories
+            same = {name: spelling.get(fold(name), name) for name in own}
+            frame = frame.assign(**{facet: frame[facet].cat.rename_categories(same)})
+        if rubric.tasks and (odd := sorted(set(frame["task"].unique()) - {"", *rubric.tasks})):
+            raise InputError(f"The task {listed(odd)} is rated, but is not in the rubric.")
+        return Ratings(frame, np.flatnonzero(matching(data.roster, self.where)), rubric)
+
+    def scores(self, data: Dataset) -> pd.DataFrame:
+        """A row per examinee and a column per score, NaN where there is none."""
+        if (frame := data.scores) is None:
+            raise InputError("These examinees have no table of scores.")
+        names = list(frame["subscale"].cat.categories)
+        values = np.full((len(data.roster), len(names)), np.nan)
+        values[frame[EXAMINEE], frame["subscale"].cat.codes] = frame["score"]
+        table = pd.DataFrame(values, columns=names).rename_axis(EXAMINEE)
+        return table[matching(data.roster, self.where)]
 
     def split(
         self, roster: pd.DataFrame, where: Mapping[str, list[str]], per: str

@@ -5,6 +5,7 @@ import json
 import math
 import platform
 import zipfile
+from collections.abc import Collection
 from functools import cached_property
 from importlib.metadata import version
 from typing import Any
@@ -56,7 +57,7 @@ def save(
 
 
 def load_dataset(folder: Folder) -> Dataset:
-    return Dataset.from_files(folder.read("answers.parquet"), folder.read("roster.parquet"))
+    return Dataset.from_files(folder.read)
 
 
 def with_ids(table: pd.DataFrame, roster: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -102,6 +103,11 @@ class Stored:
         if name not in self._tables:
             self._tables[name] = pd.read_parquet(io.BytesIO(self.folder.read(f"{name}.parquet")))
         return self._tables[name]
+
+    def result(self, only: Collection[str] | None = None) -> Result:
+        """As `compute` gave it, without its files. `only` names the tables to read."""
+        tables = {n: self.table(n) for n in self.table_names if only is None or n in only}
+        return Result(dict(self.summary), self.findings, self.caveats, tables, self.arrays)
 
     def members(self, archive: str) -> list[str]:
         """The names in one of its ZIP files."""

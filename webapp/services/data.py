@@ -21,7 +21,7 @@ from webapp.services.forms import lock
 from webapp.storage import Folder
 
 Content = Dataset | pd.DataFrame
-"""What a file of responses or of examinee variables holds."""
+"""What a file of responses, ratings, scores or examinee variables holds."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def _load(upload: Upload) -> Content:
     folder = Folder(upload.parsed)
     return (
         load_dataset(folder)
-        if upload.role == Upload.RESPONSES
+        if upload.role != Upload.EXAMINEES
         else read_roster(folder.read("roster.parquet"))
     )
 
@@ -62,7 +62,9 @@ def assemble(uploads: list[Upload], fresh: Mapping[Upload, Content]) -> Draft:
         else:
             extras.append((content, receipt))
     if not parts:
-        raise InputError("An administration needs at least one file of responses.")
+        raise InputError(
+            "An administration needs at least one file of responses, ratings or scores."
+        )
     data = combine(parts)
     for content, receipt in extras:
         data = add_variables(data, content, receipt)

@@ -10,7 +10,8 @@ from analysis.names import fold
 from analysis.types import InputError, listed
 from webapp.kinds import KINDS
 from webapp.kinds.diagnoses import DIAGNOSES
-from webapp.models import Form, Run
+from webapp.kinds.scoring import roles_for
+from webapp.models import Administration, Form, Run
 from webapp.services.forms import lock
 
 _OFFERED = 20
@@ -56,12 +57,21 @@ def _shared_items(form: Form, earlier: Form) -> list[str]:
     return list(origins) if form == earlier else []
 
 
+def operational_fits(administration: Administration) -> list[Run]:
+    """Those that can score what the administration holds, a diagnosis first."""
+    held = administration.data.roles if administration.data else set()
+    fits = administration.form.runs.filter(operational=True)
+    usable = (fit for fit in fits if held.intersection(roles_for(fit.stored)))
+    return sorted(usable, key=lambda run: run.kind not in DIAGNOSES)
+
+
 def earlier_fit(
-    kind_name: str, form: Form, on: Run | None, options: Mapping[str, Any]
+    kind_name: str, administration: Administration, on: Run | None, options: Mapping[str, Any]
 ) -> tuple[list[Run], Mapping[str, Any]]:
     """The parents and options of a scoring, or of a calibration that may be linked."""
+    form = administration.form
     if kind_name == "scoring":
-        fits = sorted(form.runs.filter(operational=True), key=lambda run: run.kind not in DIAGNOSES)
+        fits = operational_fits(administration)
         if not (on := on or next(iter(fits), None)):
             raise InputError("Make a calibration the form's operational one first.")
         if on.form != form:

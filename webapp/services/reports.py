@@ -10,7 +10,7 @@ from analysis.types import InputError
 from webapp.kinds.reports import EVIDENCE, RESULTS, ReportOptions
 from webapp.models import Form, Run
 from webapp.reports import classes, learners, wording
-from webapp.reports.source import Source
+from webapp.reports.source import Source, same_scores
 from webapp.reports.typesetting import typeset
 from webapp.services.runs import report_snapshot
 
@@ -44,18 +44,29 @@ def companions(run: Run) -> list[Run]:
     """The newest finished run of each other kind on the same examinees, that reports can add."""
     assert run.data_version is not None
     others = run.data_version.runs.filter(state=Run.FINISHED, kind__in=(*RESULTS, *EVIDENCE))
-    taken, found = {_part(run)}, []
+    taken = {_part(run)}
+    found: list[Run] = []
     for other in others.exclude(pk=run.pk):
         about_run = run in other.finished_parents or other.kind not in ("comparison", "fit", "dsf")
         if about_run and other.inputs.where == run.inputs.where and _part(other) not in taken:
+            if not _agrees(other, [run, *found]):
+                continue
             taken.add(_part(other))
             found.append(other)
     return found
 
 
+def _agrees(run: Run, others: Sequence[Run]) -> bool:
+    """Profiles go only with the scores that they rest on."""
+    scored = [each.stored for each in (run, *others) if "reported" in each.stored.table_names]
+    return all(same_scores(scored[0], each) for each in scored[1:])
+
+
 def _part(run: Run) -> tuple[str, str]:
     """Reports take one run for each."""
-    tables = [name for name in ("mastery", "reported") if name in run.stored.table_names]
+    tables = [
+        name for name in ("mastery", "membership", "reported") if name in run.stored.table_names
+    ]
     return (*tables, run.kind)[0], run.options.get("group", "") * (run.kind in EVIDENCE)
 
 

@@ -17,7 +17,7 @@ from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix
 def revise(
     form: Form, name: str, author: Any, rewritten: Sequence[str] = (), removed: Sequence[str] = ()
 ) -> Form:
-    """A new form with copies of the items, key and Q-matrix, and no data or calibration.
+    """A new form with copies of the items, key, Q-matrix and rubric, and no data or calibration.
 
     A rewritten item has no link to the old one, so no old parameter can ever score it.
     """
@@ -25,9 +25,13 @@ def revise(
     if unknown := absent([*rewritten, *removed], (key.item for key in keys)):
         raise InputError(f"The form has no item {listed(unknown)}.")
     kept = set(absent((key.item for key in keys), removed))
-    if not kept:
+    if not kept and (keys or not form.rubric):
         raise InputError("Keep at least one item.")
-    new = Form.objects.create(workspace=form.workspace, name=name, revised_from=form)
+    new = Form.objects.create(
+        workspace=form.workspace, name=name, revised_from=form, rubric=form.rubric
+    )
+    if not keys:
+        return new
     save_keys(
         new,
         [

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from analysis.types import InputError
 from webapp.imports.choices import Receipt
 from webapp.imports.dataset import read_roster
 from webapp.kinds import KINDS, comparison, find_kind
-from webapp.kinds.base import Kind
+from webapp.kinds.base import Inputs, Kind
 from webapp.models import Administration, Form, QMatrixVersion, Run
 from webapp.options import AcceptOptions, ExamineeOptions
 from webapp.runs.snapshot import Snapshot, matching
+from webapp.runs.stored import load_dataset
 from webapp.runs.sweep import release
 from webapp.runs.task import publish
 from webapp.services import operational
@@ -82,6 +84,22 @@ def _from_form(kind: Kind, form: Form, snapshot: Snapshot, version: QMatrixVersi
     return run
 
 
+def _from_administration(
+    kind: Kind, administration: Administration, version: QMatrixVersion | None
+) -> Run:
+    form, data = administration.form, administration.data
+    assert data is not None
+    if not (roles := [role for role in kind.reads if role in data.roles]):
+        raise InputError(f"{administration} has no {kind.reads[0]}. Import them first.")
+    snapshot = _labelled(Snapshot(data.folder, data.blank, rubric=form.rubric), administration)
+    if "responses" in roles:
+        run = _from_form(kind, form, snapshot, version)
+    else:
+        run = Run(form=form, snapshot=snapshot.to_json())
+    run.data_version = data
+    return run
+
+
 def _from_parents(kind_name: str, parents: list[Run]) -> Run:
     first = parents[0]
     if first.state not in (Run.FINISHED, *Run.ACTIVE) and not KINDS[kind_name].several_parents:
@@ -127,31 +145,34 @@ def submit(
     parents = sorted(source, key=lambda run: run.created) if isinstance(source, Sequence) else []
     if kind_name == "reports" and parents:
         options = parents[0].form.report_options | dict(options)
-    if isinstance(source, Administration) and kind.roles and kind.parents:
-        parents, options = operational.earlier_fit(kind_name, source.form, on, options)
+    if isinstance(source, Administration) and kind.roles and kind.parents and not kind.either:
+        parents, options = operational.earlier_fit(kind_name, source, on, options)
     elif on:
         raise InputError("This kind of run takes an administration or earlier runs, not both.")
     cleaned, who = kind.options.clean(options), ExamineeOptions.clean(examinees or {})
     kind.check_parents([parent.kind for parent in parents])
-    if not kind.roles:
+    if not kind.roles or (kind.either and parents):
         draft = _from_parents(kind_name, parents)
-    elif "responses" not in kind.roles and not isinstance(source, Sequence):
+    elif not kind.reads and not isinstance(source, Sequence):
         form = source if isinstance(source, Form) else source.form
         draft = _from_form(kind, form, Snapshot("", title=form.name), qmatrix)
-    elif isinstance(source, Administration) and (data := source.data):
-        draft = _from_form(
-            kind, source.form, _labelled(Snapshot(data.folder, data.blank), source), qmatrix
-        )
-        draft.data_version = data
+    elif isinstance(source, Administration) and source.data:
+        draft = _from_administration(kind, source, qmatrix)
     else:
-        raise InputError("Import responses first, and start from their administration.")
+        raise InputError(
+            f"Import {(*kind.reads, 'responses')[0]} first, and start from their administration."
+        )
     snapshots = [draft.inputs]
     if who["where"] or who["per"]:
         kind.check_filter()
         snapshots = draft.inputs.split(
             read_roster(Folder(draft.inputs.data).read("roster.parquet")), **who
         )
-    is_long = kind.is_long(
+    if kind.check and len(snapshots) == 1 and all(parent.folder for parent in parents):
+        load = partial(load_dataset, Folder(draft.inputs.data))
+        kind.check(Inputs(snapshots[0], load, [parent.stored for parent in parents]), cleaned)
+    only_decides = kind.either and any(parent.kind == kind_name for parent in parents)
+    is_long = not only_decides and kind.is_long(
         draft.inputs, draft.data_version.examinees if draft.data_version else 0, cleaned
     )
     shared = {
@@ -172,12 +193,24 @@ def submit(
     ]
 
 
+def is_of_another_rubric(run: Run) -> bool:
+    return run.kind == "raters" and run.inputs.rubric != run.form.rubric
+
+
 def again(run: Run, author: Any, options: Mapping[str, Any] | None = None) -> Run:
     """The same analysis of the same examinees, on the form as it now stands."""
     place = run.data_version.administration if run.data_version else run.form
     parents = list(run.parents.order_by("created"))
     kind, options = KINDS[run.kind], options or run.options
     who = {"where": run.inputs.where if kind.roles or kind.filters_parent else {}}
+    if kind.either and parents:
+        earlier = next((parent for parent in parents if parent.kind == run.kind), None)
+        if earlier and (run.outdated or is_of_another_rubric(run)):
+            kept = {name: options[name] for name in kind.lasting if name in options}
+            return again(earlier, author, earlier.options | kept)
+        if run.outdated:
+            parents = [again(parent, author) for parent in parents]
+        return submit(run.kind, parents, options, author, who)[0]
     if kind.roles:
         return submit(run.kind, place, options, author, who, on=next(iter(parents), None))[0]
     return submit(run.kind, parents, options, author, who)[0]

@@ -11,13 +11,14 @@ from django.db import transaction
 
 from analysis.names import absent
 from analysis.types import InputError, Progress, no_progress, within
-from webapp.imports.choices import AmbiguityError, Choices, Receipt, about_file
+from webapp.imports.choices import CONTENTS, AmbiguityError, Choices, Receipt, about_file
 from webapp.imports.combine import merge_keys
 from webapp.imports.examinees import read_examinees
 from webapp.imports.files import unpacked_size
 from webapp.imports.keys import ItemKey
 from webapp.imports.limits import check_bytes
-from webapp.imports.responses import Preview, read_responses
+from webapp.imports.rated import is_rater_sheet, mentions_raters, read_rated
+from webapp.imports.responses import Preview, ResponseFile, read_responses
 from webapp.imports.scoring import KeyNeededError, score
 from webapp.models import Administration, Form, Run, Upload, Workspace
 from webapp.options import FileOptions
@@ -77,6 +78,14 @@ def label(upload: Upload, tag: str, form_name: str = "", administration_name: st
             row.save(update_fields=[field])
 
 
+def recast(upload: Upload, role: str) -> None:
+    """Say what a draft holds, which undoes the choices made for it."""
+    if role not in CONTENTS or upload.role == Upload.EXAMINEES:
+        raise InputError(f"This file cannot be read as {role}.")
+    upload.role, upload.choices, upload.entries = role, {}, []
+    upload.save(update_fields=["role", "choices", "entries"])
+
+
 def reopen(upload: Upload) -> Upload:
     """A draft of the same file, whose choices can be corrected."""
     same = {
@@ -121,6 +130,28 @@ def process(upload: Upload, choices: Mapping[str, Any], accept: bool, author: An
     upload.refresh_from_db()
 
 
+def _responses(
+    upload: Upload, content: bytes, keys: list[ItemKey], preview: Preview, progress: Progress
+) -> ResponseFile | None:
+    """None for any other file. This settles the role of a file that came without one."""
+    if upload.role not in (Upload.UNTOLD, Upload.RESPONSES):
+        return None
+    choices, open_to_doubt = Choices(**upload.choices), upload.role == Upload.UNTOLD and not keys
+    upload.role = Upload.RESPONSES
+    try:
+        choices.check_roles(upload.role)
+        file = read_responses(content, choices, keys, preview, progress)
+    except InputError:
+        if not (open_to_doubt and is_rater_sheet(content, choices)):
+            raise
+    else:
+        hinted = open_to_doubt and mentions_raters(column["name"] for column in preview.columns)
+        if not (hinted and is_rater_sheet(content, choices)):
+            return file
+    upload.role, preview.receipt, preview.columns = Upload.RATINGS, Receipt(upload.name), []
+    return None
+
+
 def prepare(
     upload: Upload, accept: bool, folder: Folder, progress: Progress, author: Any
 ) -> Callable[[], None]:
@@ -135,10 +166,14 @@ def prepare(
     try:
         content = Folder(upload.source).read("file")
         keys = form.item_keys()
+        reading_progress = within(progress, 0, 0.8)
         if upload.role == Upload.EXAMINEES:
             fresh: data.Content = read_examinees(content, choices, preview)
+        elif not (file := _responses(upload, content, keys, preview, reading_progress)):
+            fresh, upload.has_ids = read_rated(
+                upload.role, content, choices, form.rubric, preview, reading_progress
+            )
         else:
-            file = read_responses(content, choices, keys, preview, within(progress, 0, 0.8))
             earlier = [key for version in form.key_versions.all() for key in version.keys]
             keys = merge_keys(
                 _still_needed(upload, keys, file.data.items),
@@ -155,8 +190,9 @@ def prepare(
         progress(0.8, "Joining the files")
         upload.preview = asdict(preview)
         draft = data.assemble(members, {upload: fresh})
-        with suppress(KeyNeededError):  # the key can be entered after the import
-            score(draft.data, keys)
+        if draft.data.items:
+            with suppress(KeyNeededError):  # the key can be entered after the import
+                score(draft.data, keys)
         preview = replace(preview, receipt=draft.receipts[members.index(upload)])
     except InputError as error:
         asked = error.questions if isinstance(error, AmbiguityError) else ()
@@ -174,7 +210,7 @@ def prepare(
     def record() -> None:
         if not accept:
             Upload.objects.filter(pk=upload.pk, accepted=False).update(
-                preview=asdict(preview) | outcome
+                preview=asdict(preview) | outcome, role=upload.role
             )
             return
         verb = (
@@ -185,7 +221,8 @@ def prepare(
             else "Replaced"
         )
         blank = choices.blank or (current.blank if current else "auto")
-        forms.save_keys(form, keys, author, key_version.number if key_version else 0)
+        if keys:
+            forms.save_keys(form, keys, author, key_version.number if key_version else 0)
         data.save_version(
             administration,
             current,
@@ -231,7 +268,7 @@ def discard(upload: Upload) -> Form | Administration | None:
     if administration.uploads.exists():
         return administration
     administration.delete()
-    if form.administrations.exists() or form.key_versions.exists():
+    if form.administrations.exists() or form.key_versions.exists() or form.rubric:
         return form
     forms.delete_form(form)
     return None

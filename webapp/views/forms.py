@@ -12,9 +12,10 @@ from django.views.decorators.http import require_POST
 from analysis.types import InputError
 from webapp.kinds.diagnoses import DIAGNOSES
 from webapp.models import Form, Run, Upload, visible
-from webapp.services import forms, qmatrices, revision
+from webapp.services import forms, qmatrices, revision, rubrics
 from webapp.services.accounts import workspace_of
 from webapp.services.example import create_example
+from webapp.services.runs import is_of_another_rubric
 from webapp.views.base import fetch, text
 
 _RECENT_RUNS = 6
@@ -65,6 +66,21 @@ def _diagnosis(runs: QuerySet[Run]) -> Run | None:
     return own
 
 
+def _rated_steps(form: Form, usable: QuerySet[Run]) -> dict[str, Any]:
+    """The newest run that scored the examinees, and the newest that found their profiles."""
+    rubric, misfit = rubrics.rubric_in_use(form)
+    scored = usable.filter(Q(kind="raters") | Q(kind="scoring", summary__has_key="raters")).first()
+    found = usable.filter(Q(kind="profiles") | Q(kind="scoring", summary__has_key="groups")).first()
+    stale = scored and (scored.outdated or is_of_another_rubric(scored))
+    return {
+        "rubric": rubric,
+        "misfit": misfit,
+        "stale": stale,
+        "scored": None if stale else scored,
+        "profiles": None if stale or (found and found.outdated) else found,
+    }
+
+
 def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = fetch(Form, request, pk)
     administration = form.administrations.filter(data_versions__isnull=False).first()
@@ -73,20 +89,27 @@ def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
         Q(state=Run.FINISHED) | Q(state__in=Run.ACTIVE), data_version__administration=administration
     )
     keys = form.item_keys()
-    context = {
+    context: dict[str, Any] = {
         "form": form,
         "administration": administration,
         "draft": Upload.objects.filter(administration__form=form, accepted=False).last(),
+        "reports": usable.filter(kind="reports").first(),
+        "operational": form.runs.filter(operational=True).exists(),
+        "runs": runs[:_RECENT_RUNS],
+    }
+    if form.holds != "responses":
+        return render(request, "forms/rated_overview.html", context | _rated_steps(form, usable))
+    answered = administration and administration.data and administration.data.items
+    context |= {
         "keys": keys,
         "keyed": sum(bool(key.key) for key in keys),
-        "key_problem": forms.key_problem(form, administration) if administration else "",
+        "key_problem": forms.key_problem(form, administration)
+        if administration and answered
+        else "",
         "qmatrix": form.qmatrix_versions.first(),
         "qmatrix_problem": _qmatrix_problem(form),
         "screening": usable.filter(kind="item-analysis").first(),
         "calibration": _diagnosis(usable),
-        "reports": usable.filter(kind="reports").first(),
-        "operational": form.runs.filter(operational=True).exists(),
-        "runs": runs[:_RECENT_RUNS],
     }
     return render(request, "forms/overview.html", context)
 

@@ -33,7 +33,7 @@ def listing(request: HttpRequest, pk: UUID) -> HttpResponse:
 def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     """The options of a kind that starts from an administration."""
     administration = fetch(Administration, request, pk)
-    if kind != "comparison" and (kind not in KINDS or "responses" not in KINDS[kind].roles):
+    if kind != "comparison" and (kind not in KINDS or not KINDS[kind].reads):
         raise Http404
     options = comparison.PlanOptions if kind == "comparison" else KINDS[kind].options
     posted = posted_options(request, options)
@@ -58,7 +58,10 @@ def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
             )
         except InputError as error:
             problem = str(error)
-    inputs = Inputs(Snapshot(data.folder), lambda: load_dataset(Folder(data.folder)))
+    if KINDS[kind].reads and not data.roles.intersection(KINDS[kind].reads):
+        raise InputError(f"{administration} has no {KINDS[kind].reads[0]}. Import them first.")
+    snapshot = Snapshot(data.folder, rubric=administration.form.rubric)
+    inputs = Inputs(snapshot, lambda: load_dataset(Folder(data.folder)))
     context = {
         "form": administration.form,
         "administration": administration,
@@ -79,7 +82,7 @@ def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
 
 def _parents(request: HttpRequest, run: Run, kind: str) -> list[Run]:
     """Comparisons are set side by side as one comparison of all their calibrations."""
-    beside = request.POST.getlist("beside") if KINDS[kind].several_parents else []
+    beside = filter(None, request.POST.getlist("beside")) if KINDS[kind].several_parents else []
     chosen = [run, *(fetch(Run, request, key) for key in beside)]
     merged = (one.parents.all() if one.kind == kind == "comparison" else [one] for one in chosen)
     return list(dict.fromkeys(each for own in merged for each in own))
@@ -88,7 +91,7 @@ def _parents(request: HttpRequest, run: Run, kind: str) -> list[Run]:
 def follow_up(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     """Start a kind that builds on this run, from its page of options if it has one."""
     run = fetch(Run, request, pk)
-    if kind not in KINDS or KINDS[kind].roles:
+    if kind not in KINDS or (KINDS[kind].roles and not KINDS[kind].either):
         raise Http404
     posted, problem = posted_options(request, KINDS[kind].options), ""
     try:
@@ -109,6 +112,7 @@ def follow_up(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
     context = {
         "form": run.form,
         "parent": run,
+        "administration": run.data_version and run.data_version.administration,
         "kind": kind,
         "values": values,
         "problem": problem,
@@ -153,6 +157,7 @@ def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
         "summary": result.summary,
         "tabs": tabs,
         "section": section,
+        "other_rubric": runs.is_of_another_rubric(run),
         "can_score": bool(kind.score),
         "first": section == next(iter(tabs)),
         "siblings": visible(Run, request.user)
@@ -160,9 +165,9 @@ def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
         .exclude(pk=pk)[:30],
     }
     if section == "tables":
-        captions = {
-            name: caption for name, caption in kind.tables.items() if name in result.table_names
-        }
+        fits = run.finished_parents if run.kind == "scoring" else []
+        known = kind.tables | (KINDS[fits[0].kind].tables if fits else {})
+        captions = {name: text for name, text in known.items() if name in result.table_names}
         return render(request, "runs/tables.html", context | shared | {"captions": captions})
     page = kind.sections[section]
     return render(request, page.template, context | shared | page.context(result, request.GET))

@@ -18,7 +18,9 @@ from webapp.views.base import fetch, posted_options, sent_file, text, upload_tar
 
 @require_POST
 def receive(request: HttpRequest) -> HttpResponse:
-    role = Upload.EXAMINEES if request.POST.get("role") == Upload.EXAMINEES else Upload.RESPONSES
+    role = text(request, "role")
+    if role not in (Upload.RATINGS, Upload.SCORES, Upload.EXAMINEES):
+        role = Upload.UNTOLD
     upload = uploads.receive(upload_target(request, request.POST), sent_file(request), role)
     uploads.process(upload, {}, accept=False, author=request.user)
     return redirect(upload)
@@ -66,9 +68,12 @@ def preview(request: HttpRequest, pk: UUID) -> HttpResponse:
             text(request, "administration_name"),
         )
         try:
-            uploads.process(
-                upload, _posted_choices(request, upload), "accept" in request.POST, request.user
-            )
+            if text(request, "holds") not in ("", upload.role):
+                uploads.recast(upload, text(request, "holds"))
+                uploads.process(upload, {}, False, request.user)
+            else:
+                chosen = _posted_choices(request, upload)
+                uploads.process(upload, chosen, "accept" in request.POST, request.user)
         except InputError as error:
             problem = str(error)
         else:
@@ -83,12 +88,10 @@ def preview(request: HttpRequest, pk: UUID) -> HttpResponse:
         "problem": problem,
         "reading": None if upload.preview else uploads.reading(upload),
         "asked": [question["choice"] for question in upload.preview.get("questions", [])],
-        "new_form": not form.key_versions.exists(),
-        "roles": choices.ROLES
-        if upload.role == Upload.RESPONSES
-        else {
-            name: label for name, label in choices.ROLES.items() if name not in ("item", "answers")
-        },
+        "new_form": not (
+            form.key_versions.exists() or form.administrations.filter(data_versions__isnull=False)
+        ),
+        "roles": choices.ROLES_IN[upload.role or Upload.RESPONSES],
         "lists": choices,
     }
     return render(request, "data/preview.html", context)
