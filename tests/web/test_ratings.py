@@ -29,8 +29,7 @@ def data_of(administration):
 
 
 def started(response):
-    assert response.status_code == 302, response.context
-    assert response.context.get("problem")
+    assert response.status_code == 302, response.context and response.context.get("problem")
     run = Run.objects.get(pk=response.url.split("/")[2])
     for each in [*run.parents.order_by("created"), run]:
         Run.objects.filter(pk=each.pk, state=Run.WAITING).update(state=Run.QUEUED)

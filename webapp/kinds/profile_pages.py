@@ -1,5 +1,6 @@
 """The pages of a profile solution, for a search and for new examinees alike."""
 
+import json
 from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
@@ -27,6 +28,13 @@ def _style(place: int) -> dict[str, Any]:
 def profile_rows(run: Stored) -> list[dict[Any, Any]]:
     table = run.table("profiles")
     return table.assign(mixed=(table["level_sd"] > WIDE) & (len(table) > 1)).to_dict("records")
+
+
+def decisions_of(run: Stored) -> list[str]:
+    """Those of a rater model from the lowest up, whether or not anyone has them, and any others."""
+    kept = json.loads(str(run.arrays.get("rater_choices", "{}")))
+    found = sorted(set(run.table("membership").get("decision", ())) - {""})
+    return list(dict.fromkeys([*kept.get("order", ()), *found]))
 
 
 def profile_plot(run: Stored, group: int = 0) -> Figure:
@@ -191,7 +199,11 @@ def _groups(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     context: dict[str, Any] = {}
     names = list(run.table("profiles")["profile"])
     if "by_decision" in run.table_names:
-        context["by_decision"] = _crossed(run.table("by_decision"), "decision", names)
+        rank = {decision: place for place, decision in enumerate(decisions_of(run))}
+        table = run.table("by_decision").sort_values(
+            "decision", key=lambda own: own.map(rank), kind="stable"
+        )
+        context["by_decision"] = _crossed(table, "decision", names)
     if "by_variable" in run.table_names:
         table = run.table("by_variable")
         variables = list(table["variable"].unique())

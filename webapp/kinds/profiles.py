@@ -184,9 +184,8 @@ def score(inputs: Inputs, fitted: Stored, progress: Progress) -> Result:
 
 def _editor(run: Stored, values: Mapping[str, Any]) -> dict[str, Any]:
     """A card per profile with its advice by decision: the run's, or what the user last sent."""
-    choices, membership = _restore(run)[1], run.table("membership")
+    choices, found = _restore(run)[1], profile_pages.decisions_of(run)
     entries = {advice_key(entry): entry for entry in choices.advice}
-    found = sorted(set(membership.get("decision", ())) - {""})
     outcomes = dict.fromkeys(["", *found[:_FEW_VALUES], *(e.decision for e in choices.advice)])
     sent: dict[str, dict[str, str]] = {
         n: values[n] if isinstance(values[n], dict) else {} for n in ("labels", "advice", "courses")

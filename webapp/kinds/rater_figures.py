@@ -19,6 +19,11 @@ def distributions(
     """The first as bars and any other as a line, over the same bins."""
     known = {name: values.dropna() for name, values in series.items()}
     edges = np.histogram_bin_edges(np.concatenate(list(known.values())), _BINS)
+    # Sums take few values. Bins that held now one of them and now two would draw a comb.
+    steps = np.diff(np.unique(list(known.values())[-1].round(6)))
+    if len(known) > 1 and len(steps) and (step := np.median(steps)) > np.ptp(edges) / 200:
+        width = step * np.ceil((edges[1] - edges[0]) / step)
+        edges = np.arange(np.floor(edges[0] / step) * step - step / 2, edges[-1] + width, width)
     traces = [
         {
             "name": text(name),

@@ -80,7 +80,7 @@ def _standard(options: Mapping[str, Any], before: Mapping[str, Any]) -> "Standar
 
 
 def _with_choices(result: Result, kept: Mapping[str, Any], standard: "Standard") -> Result:
-    chosen = {**kept, "cuts": standard.cuts, "names": standard.names}
+    chosen = {**kept, "cuts": standard.cuts, "names": standard.names, "order": standard.decisions}
     return replace(result, arrays=result.arrays | {"rater_choices": np.array(json.dumps(chosen))})
 
 

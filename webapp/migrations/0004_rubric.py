@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('webapp', '0003_teams'),
+        ("webapp", "0003_teams"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='form',
-            name='rubric',
-            field=models.TextField(blank=True, default=''),
+            model_name="form",
+            name="rubric",
+            field=models.TextField(blank=True, default=""),
         ),
     ]
