@@ -173,6 +173,7 @@ class FileOptions(Options):
     version_map = serializers.CharField(required=False)
     key_source = Choice(choices.KEY_SOURCES, required=False)
     new_items = serializers.BooleanField(required=False)
+    without_names = serializers.BooleanField(required=False)
     rater = serializers.CharField(required=False, max_length=200)
     raters_are_people = serializers.BooleanField(required=False)
 

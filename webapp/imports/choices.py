@@ -120,6 +120,7 @@ class Choices:
     version_map: str = ""
     key_source: str = ""
     new_items: bool = False
+    without_names: bool = False
     rater: str = ""
     raters_are_people: bool = False
 

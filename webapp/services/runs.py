@@ -151,6 +151,12 @@ def submit(
         raise InputError("This kind of run takes an administration or earlier runs, not both.")
     cleaned, who = kind.options.clean(options), ExamineeOptions.clean(examinees or {})
     kind.check_parents([parent.kind for parent in parents])
+    homes = {parent.workspace_id for parent in parents}
+    if (
+        len(homes | ({source.form.workspace_id} if isinstance(source, Administration) else set()))
+        > 1
+    ):
+        raise InputError("These runs are in different workspaces, whose data stay apart.")
     if not kind.roles or (kind.either and parents):
         draft = _from_parents(kind_name, parents)
     elif not kind.reads and not isinstance(source, Sequence):
