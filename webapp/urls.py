@@ -3,7 +3,7 @@
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
-from webapp.api import workspaces
+from webapp.api import content, workspaces
 from webapp.api.data import AdministrationViewSet, UploadViewSet
 from webapp.api.forms import FormViewSet
 from webapp.api.qmatrices import ExpertViewSet
@@ -14,12 +14,14 @@ from webapp.views import (
     accounts,
     administrations,
     experts,
+    features,
     forms,
     items,
     qmatrix,
     reports,
     rubrics,
     runs,
+    texts,
     uploads,
 )
 
@@ -52,6 +54,7 @@ _api = [
         "forms/<uuid:pk>/rubric/",
         RubricViewSet.as_view(dict.fromkeys(("get", "put", "post", "delete"), "rubric")),
     ),
+    *content.urlpatterns,
     *workspaces.urlpatterns,
     *_router.urls,
 ]
@@ -60,6 +63,8 @@ urlpatterns = [
     path("", forms.home, name="home"),
     path("api/", include(_api)),
     *accounts.urlpatterns,
+    *texts.urlpatterns,
+    *features.urlpatterns,
     path("example/", forms.example, name="example"),
     path("example/rated/", rubrics.example, name="rated-example"),
     path("forms/rated/", rubrics.new_form, name="rated-form"),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,13 @@ from analysis.types import InputError, Progress, listed, no_progress, within
 
 @dataclass(frozen=True)
 class Options:
-    """`features` names those of the regression and the LLTM; by default they are chosen."""
+    """`features` names those of the regression and the LLTM; by default they are chosen.
+
+    The `spare` ones are described and correlated, but enter the regression only by name.
+    """
 
     features: Sequence[str] = ()
+    spare: Sequence[str] = ()
 
 
 def explain(
@@ -43,7 +47,7 @@ def explain(
     """
     began = time.perf_counter()
     progress(0, "Choosing features")
-    bank = build_bank(items, features, levels)
+    bank = replace(build_bank(items, features, levels), spare=options.spare)
     if unknown := absent(options.features, bank.levels):
         raise InputError(
             f"There is no feature {listed(unknown)}. Choose from {listed(bank.levels, 40)}."

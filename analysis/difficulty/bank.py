@@ -1,6 +1,6 @@
 """The items that have a difficulty, beside their features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,7 @@ class Bank:
     levels: dict[str, str]
     passage: Integers
     caveats: list[str]
+    spare: Sequence[str] = ()
 
     @property
     def difficulty(self) -> Floats:

@@ -13,6 +13,7 @@ from analysis.difficulty.mixed import Mixed, Nesting
 from analysis.difficulty.selection import NO_GAIN, choose
 from analysis.difficulty.terms import Terms, inflation
 from analysis.inference import LEVEL, holm
+from analysis.names import absent
 from analysis.types import Flags, Floats, Progress
 
 FOLDS = 10
@@ -31,7 +32,7 @@ def regress(bank: Bank, named: list[str], rows: Flags | None = None) -> Regressi
     """Chooses the features, from `named` if any, and fits them to the items in `rows`."""
     rows = np.ones(len(bank.items), bool) if rows is None else rows
     features, outcome = (
-        bank.features.loc[rows, named or bank.features.columns],
+        bank.features.loc[rows, named or absent(bank.levels, bank.spare)],
         bank.difficulty[rows],
     )
     nesting = Nesting(bank.passage[rows], bank.noise[rows])

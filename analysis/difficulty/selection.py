@@ -116,6 +116,7 @@ def choice_table(
             "level": levels[name],
             "missing": features[name].isna().sum(),
             "used": name in kept,
+            "closest": "",
         }
         notes = [reasons[name]] if name in reasons else []
         if own.any() and (beside := own | np.isin(owner, kept)).any():
@@ -137,4 +138,4 @@ def choice_table(
         "closest_correlation",
         "note",
     ]
-    return pd.DataFrame(rows, columns=columns).fillna({"closest": ""})
+    return pd.DataFrame(rows, columns=columns)

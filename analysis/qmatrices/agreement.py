@@ -1,4 +1,4 @@
-"""Agreement among coders who marked the same rows and columns with yes or no."""
+"""Agreement among coders who put the same units in categories, and on their Q-matrices."""
 
 import time
 from collections.abc import Mapping
@@ -26,21 +26,24 @@ def cohen(one: Floats, other: Floats) -> float:
     if not both.any():
         return np.nan
     one, other = one[both], other[both]
-    chance = one.mean() * other.mean() + (1 - one.mean()) * (1 - other.mean())
+    chance = sum((one == kind).mean() * (other == kind).mean() for kind in np.unique(one))
     return _ratio((one == other).mean() - chance, 1 - chance)
 
 
 def agreement(marks: Floats) -> dict[str, Any]:
-    """For (coders, units): the share of pairs that agree, mean Cohen's kappa, and Fleiss' kappa."""
+    """The share of pairs that agree, mean Cohen's kappa, and Fleiss' kappa.
+
+    `marks` is (coders, units), with a number for each category.
+    """
     marks = marks[:, (~np.isnan(marks)).sum(axis=0) > 1]
     if not marks.size:
         return dict.fromkeys(("agreement", "cohen_kappa", "fleiss_kappa"), np.nan) | {
             "note": "fewer than two experts coded it"
         }
-    coders, yes = (~np.isnan(marks)).sum(axis=0), np.nansum(marks, axis=0)
-    agreeing = (1 - 2 * yes * (coders - yes) / (coders * (coders - 1))).mean()
-    share = (yes / coders).mean()
-    fleiss = 1 - _ratio(1 - agreeing, 2 * share * (1 - share))
+    votes = (marks == np.unique(marks[~np.isnan(marks)])[:, None, None]).sum(axis=1)
+    coders = votes.sum(axis=0)
+    agreeing = ((votes * (votes - 1)).sum(axis=0) / (coders * (coders - 1))).mean()
+    fleiss = 1 - _ratio(1 - agreeing, 1 - ((votes / coders).mean(axis=1) ** 2).sum())
     pairs = pd.Series([cohen(*pair) for pair in combinations(marks, 2)]).mean()
     note = "no kappa: the marks do not vary" * bool(np.isnan(fleiss + pairs))
     return {"agreement": agreeing, "cohen_kappa": pairs, "fleiss_kappa": fleiss, "note": note}
@@ -141,9 +144,13 @@ def _findings(summary: dict[str, Any], skills: pd.DataFrame) -> list[str]:
         f"Any two of the {summary['experts']} experts agree on {summary['agreement']:.0%} of the"
         f" cells{kappa}. They dispute {counted(summary['disputed'], 'cell')}."
     ]
-    if unclear := list(skills["skill"][skills["fleiss_kappa"] < LOW_KAPPA]):
-        sentences.append(
-            f"Agreement is low on {listed(unclear)}, with a kappa under {LOW_KAPPA}. Sharpen the"
-            " coding guide, and code again."
-        )
-    return sentences
+    return sentences + low_agreement(skills, "skill")
+
+
+def low_agreement(table: pd.DataFrame, column: str) -> list[str]:
+    """A sentence on the rows whose kappa is low, if there are any."""
+    unclear = list(table[column][table["fleiss_kappa"] < LOW_KAPPA])
+    return [
+        f"Agreement is low on {listed(unclear)}, with a kappa under {LOW_KAPPA}. Sharpen the"
+        " coding guide, and code again."
+    ] * bool(unclear)

@@ -15,7 +15,7 @@ from analysis.rasch.estimate import centred
 from analysis.rasch.findings import caveats, findings
 from analysis.rasch.forms import Form, Pool, pool_forms
 from analysis.rasch.joint import fit_joint, unbounded
-from analysis.rasch.links import NotLinkedError, find_design, link_table, not_linked
+from analysis.rasch.links import Design, NotLinkedError, find_design, link_table, not_linked
 from analysis.rasch.marginal import fit_marginal
 from analysis.rasch.model import Answers, Cells, tally
 from analysis.result import Result
@@ -50,6 +50,15 @@ class Options:
                 raise InputError(f"The {name} must be one of {listed(filter(None, allowed))}.")
 
 
+def require_links(design: Design, assumption: str) -> None:
+    if design.part.any() and not assumption:
+        choices = "; or ".join(f"{name}, that {text}" for name, text in ASSUMPTIONS.items())
+        raise NotLinkedError(
+            f"{not_linked(design)} The data cannot tell harder items from weaker examinees. Mark"
+            f" the common items, or choose an assumption: {choices}."
+        )
+
+
 def analyse(forms: Sequence[Form], options: Options, progress: Progress = no_progress) -> Result:
     """The arrays hold no examinee, and all that `analysis.difficulty` needs of the responses."""
     began = time.perf_counter()
@@ -57,12 +66,7 @@ def analyse(forms: Sequence[Form], options: Options, progress: Progress = no_pro
     pool = pool_forms(forms, options.match_ids)
     design, joint = find_design(pool), options.method == "joint"
     linked = not design.part.any()
-    if not linked and not options.assumption:
-        choices = "; or ".join(f"{name}, that {text}" for name, text in ASSUMPTIONS.items())
-        raise NotLinkedError(
-            f"{not_linked(design)} The data cannot tell harder items from weaker examinees. Mark"
-            f" the common items, or choose an assumption: {choices}."
-        )
+    require_links(design, options.assumption)
     assumption = "" if linked else options.assumption
     cells, answers = tally(pool.codes, pool.sizes, design.population)
     raw = METHODS[options.method](cells, answers, design.part, within(progress, 0.1, 0.6))

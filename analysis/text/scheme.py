@@ -13,7 +13,7 @@ from analysis.types import InputError, listed
 
 @dataclass(frozen=True)
 class CodedFeature:
-    """The categories of an ordered feature run from low to high."""
+    """The categories of an ordered feature run from low to high. Without any it is a number."""
 
     name: str
     label: str
@@ -23,7 +23,7 @@ class CodedFeature:
     guide: str
 
     def __post_init__(self) -> None:
-        if len(self.categories) < 2:
+        if len(self.categories) == 1:
             raise InputError(f"{self.label} needs at least two categories. Add one.")
         if twice := repeated(self.categories):
             raise InputError(f"{self.label} lists {listed(twice)} twice. Keep one of each.")

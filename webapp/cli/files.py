@@ -30,6 +30,7 @@ ROLES = (
     "items",
     "examinees",
     "skills",
+    "passages",
     "codings",
     "wording",
     "logo",
@@ -40,7 +41,9 @@ _REPEATABLE = (*CONTENTS, "examinees", "codings")
 Files = Mapping[str, Sequence[Path]]
 
 
-def by_role(inputs: Sequence[tuple[str, str]], needed: Sequence[str]) -> Files:
+def by_role(
+    inputs: Sequence[tuple[str, str]], needed: Sequence[str], optional: Sequence[str] = ()
+) -> Files:
     if unknown := [role for role, _ in inputs if role not in ROLES]:
         raise InputError(f"There is no role {listed(unknown)}. The roles are {listed(ROLES)}.")
     files = {
@@ -51,12 +54,12 @@ def by_role(inputs: Sequence[tuple[str, str]], needed: Sequence[str]) -> Files:
             raise InputError(f"This run needs --input {role}=FILE.")
         if len(paths) > 1 and role not in _REPEATABLE:
             raise InputError(f"Give only one file for {role}.")
-        if paths and not needed and role not in FOR_REPORTS:
+        if paths and not needed and role not in (*FOR_REPORTS, *optional):
             raise InputError(f"This run takes its {role} from the earlier run.")
     return files
 
 
-def _content(path: Path) -> bytes:
+def read_file(path: Path) -> bytes:
     check_bytes(path.stat().st_size)
     return path.read_bytes()
 
@@ -65,7 +68,7 @@ def with_skill_texts(snapshot: Snapshot, files: Files, choices: Choices) -> Snap
     """The snapshot with the descriptions and advice of the skill table, if there is one."""
     for path in files["skills"]:
         with about_file(path.name):
-            texts = read_skill_texts(_content(path), Choices(encoding=choices.encoding), Receipt())
+            texts = read_skill_texts(read_file(path), Choices(encoding=choices.encoding), Receipt())
         skills = (
             {fold(skill): skill for skill in snapshot.qmatrix.skills} if snapshot.qmatrix else {}
         )
@@ -85,14 +88,14 @@ def wording(files: Files) -> dict[str, Any]:
     """The option that a table of wording sets."""
     for path in files["wording"]:
         with about_file(path.name):
-            return {"wording": read_wording(_content(path), Choices())}
+            return {"wording": read_wording(read_file(path), Choices())}
     return {}
 
 
 def logo(files: Files) -> str:
     for path in files["logo"]:
         with about_file(path.name):
-            return read_logo(_content(path))
+            return read_logo(read_file(path))
     return ""
 
 
@@ -101,7 +104,7 @@ def read_qmatrices(files: Files, grid: Mapping[str, Any]) -> Snapshot:
     tables = {}
     for path in (*files["qmatrix"], *files["codings"]):
         with about_file(path.name):
-            tables[path] = read_qmatrix(_content(path), Choices(), Receipt(), grid["transpose"])
+            tables[path] = read_qmatrix(read_file(path), Choices(), Receipt(), grid["transpose"])
     longest = max(tables, key=lambda path: len(tables[path][0].items))
     # An expert may leave items out, as a Q-matrix may leave out pretest items.
     keys = [ItemKey(item, use="pretest") for item in tables[longest][0].items]
@@ -133,7 +136,7 @@ def _rated_parts(files: Files, choices: Choices, rubric: str) -> list[Part]:
         for path in files[role]:
             preview = Preview(Receipt(path.name))
             with about_file(path.name):
-                data, has_ids = read_rated(role, _content(path), choices, rubric, preview)
+                data, has_ids = read_rated(role, read_file(path), choices, rubric, preview)
             parts.append(Part(data, _tag(path, files[role]), has_ids, choices, preview.receipt))
     return parts
 
@@ -145,10 +148,12 @@ def read_files(
     data_folder: str,
     known: Sequence[ItemKey] = (),
     rubric: str = "",
+    features: bool = False,
 ) -> tuple[Dataset, Snapshot, list[Receipt]]:
     """`choices` are for the responses. The item table, or else the Q-matrix, orders the items.
 
     `known` is an earlier fit's key, which stands in for an item table, and `rubric` its rubric.
+    With `features`, the item table may hold coded features.
     """
     table = list(known) if files["responses"] else []
     others = {path: Receipt(path.name) for path in (*files["items"], *files["qmatrix"])}
@@ -157,15 +162,15 @@ def read_files(
             raise InputError("Scoring takes its rubric from the earlier fit.")
         with about_file(path.name):
             others[path] = Receipt(path.name)
-            rubric = read_rubric(_content(path), Choices(), others[path]).to_json()
+            rubric = read_rubric(read_file(path), Choices(), others[path]).to_json()
     for path in files["items"]:
         with about_file(path.name):
-            table = read_item_table(_content(path), Choices(), others[path])
+            table = read_item_table(read_file(path), Choices(), others[path], features)
     qmatrix, named = None, False
     for path in files["qmatrix"]:
         with about_file(path.name):
             qmatrix, named = read_qmatrix(
-                _content(path), Choices(), others[path], grid["transpose"]
+                read_file(path), Choices(), others[path], grid["transpose"]
             )
     in_qmatrix = qmatrix.items if qmatrix and named and not grid["match_by_position"] else []
     by_name = {fold(key.item): key for key in table}
@@ -182,7 +187,7 @@ def read_files(
         preview = Preview(Receipt(path.name))
         with about_file(path.name):
             choices.check_roles("responses")
-            file = read_responses(_content(path), choices, expected, preview)
+            file = read_responses(read_file(path), choices, expected, preview)
             # The item table has the last word, so what it settles is no conflict between files.
             file = replace(
                 file,
@@ -211,7 +216,7 @@ def read_files(
     for path in files["examinees"]:
         preview = Preview(Receipt(path.name))
         with about_file(path.name):
-            extra = read_examinees(_content(path), Choices(), preview)
+            extra = read_examinees(read_file(path), Choices(), preview)
             data = add_variables(data, extra, preview.receipt)
         receipts.append(preview.receipt)
     receipts += [receipt for receipt in others.values() if receipt.left_out]

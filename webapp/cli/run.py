@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ if not settings.configured:
 
 from webapp.cli import files as input_files
 from webapp.cli.compare import calibrate_all
+from webapp.cli.content import explain_responses, with_content
 from webapp.cli.diagnose import diagnose
 from webapp.cli.folder import DATA, check_target, open_run, write_run
 from webapp.cli.terminal import as_flags, share_out, terminal_progress
@@ -50,6 +51,8 @@ def run(
     try:
         if kind_name == "diagnose":
             diagnose(_run, parent_paths, inputs, given, out)
+        elif kind_name == "item-features" and not parent_paths:
+            explain_responses(_run, inputs, given, out)
         elif kind_name == "comparison" and not parent_paths:
             parent_paths, failed = calibrate_all(inputs, given, out)
             _run(kind_name, parent_paths, [], [], out, failed)
@@ -92,37 +95,48 @@ def _run(
         given_options = earlier_options | given_options
     else:
         kind.check_parents([parent.kind for parent in parents])
-    reads_files = bool(kind.roles) and not revised and not (kind.either and parents)
+    # Without responses, the first of the runs that Rasch pools stands in for them.
+    pools = kind_name == "rasch" and parents and "responses" not in dict(inputs)
+    reads_files = bool(kind.roles) and not (revised or pools or (kind.either and parents))
     if not (reads_files or kind.several_parents) and parents[0].kind == "comparison":
         raise InputError("Start from one of the comparison's calibrations.")
     needed = kind.roles * reads_files
     if kind_name == "scoring":
         takes = roles_for(parents[0])
         needed = (*(role for role, _ in inputs if role in takes), takes[0])[:1]
-    files, choices = input_files.by_role(inputs, needed), Choices(**reading)
+    files, choices = input_files.by_role(inputs, needed, kind.optional_roles), Choices(**reading)
     options = kind.options.clean(given_options | input_files.wording(files))
     if not revised and (who["where"] or who["per"]):
         kind.check_filter()
     check_target(out, kind, parent_paths)
     receipts: list[Receipt] = []
     if reads_files and not kind.reads:
-        snapshot = input_files.read_qmatrices(files, grid)
+        snapshot = (
+            with_content(Snapshot(""), files)
+            if kind.reads_content
+            else input_files.read_qmatrices(files, grid)
+        )
         result = kind.run(Inputs(snapshot), options, terminal_progress())[0]
         _show(result, write_run(out, kind_name, options, snapshot, None, result, []), out)
         return
     if reads_files:
         known = parents[0].snapshot.keys if kind_name == "scoring" else []
         rubric = fitted_rubric(parents[0]) if kind_name == "scoring" else ""
-        data, snapshot, receipts = input_files.read_files(files, choices, grid, DATA, known, rubric)
+        data, snapshot, receipts = input_files.read_files(
+            files, choices, grid, DATA, known, rubric, kind.reads_content
+        )
+        if kind_name == "rasch":
+            snapshot = replace(snapshot, title=files["responses"][0].stem)
         load = cache(lambda: data)
         if kind_name == "scoring":
             snapshot = replace(
                 snapshot, title=parents[0].snapshot.title, qmatrix=parents[0].snapshot.qmatrix
             )
     else:
-        load = cache(lambda: load_dataset(parents[0].data_folder))
+        load = cache(partial(load_dataset, parents[0].data_folder))
         qmatrix = revised or next(filter(None, (run.snapshot.qmatrix for run in parents)), None)
         snapshot = replace(parents[0].snapshot, qmatrix=qmatrix)
+        parents = parents[1:] if pools else parents
     for receipt in receipts:
         print(*receipt.lines(), sep="\n  ")
     snapshot = replace(
@@ -130,6 +144,8 @@ def _run(
         logo=input_files.logo(files),
         **labels,
     )
+    if kind.reads_content:
+        snapshot = with_content(snapshot, files)
 
     failures = []
     for place, each in enumerate(snapshot.split(load().roster, **who)):

@@ -46,24 +46,32 @@ YES = {"1", "y", "yes", "true", *TICKS, *CROSSES}
 NO = {"0", "n", "no", "false", "\u2610"}
 
 
-def read_item_table(content: bytes, choices: Choices, receipt: Receipt) -> list[ItemKey]:
+def key_columns(table: Table) -> dict[str, Column | None]:
+    return {name: table.find(*headers) for name, headers in _HEADERS.items()}
+
+
+def read_item_table(
+    content: bytes, choices: Choices, receipt: Receipt, features: bool = False
+) -> list[ItemKey]:
+    """With `features`, the other columns are for another reader, and may be the only ones."""
     choices = replace(choices, ragged_rows=choices.ragged_rows or "pad")
     table = read_table(
         content, choices, receipt, r"items?|(answer )?key", "|".join(ITEM_HEADERS + _HEADERS["key"])
     )
     check_size(0, len(table.rows))
-    columns = {name: table.find(*headers) for name, headers in _HEADERS.items()}
+    columns = key_columns(table)
     names = table.find(*ITEM_HEADERS) or next(
         (c for c in table.columns[:1] if not c.header and table.has_header), None
     )
-    if names is None or (len(table.columns) > 1 and not any(columns.values())):
+    if names is None or (len(table.columns) > 1 and not (features or any(columns.values()))):
         raise InputError(
             "The item table needs a header with the column item, and any of key, max_score,"
             " domain, use, missing and text. Its first row has"
             f" {listed(c.name for c in table.columns)}."
         )
     used = {column.name for column in (names, *columns.values()) if column}
-    receipt.skip_columns([c.name for c in table.columns if c.name not in used], "not used")
+    if not features:
+        receipt.skip_columns([c.name for c in table.columns if c.name not in used], "not used")
     keys = [_key(table, names, columns, row) for row in range(len(table.rows))]
     if twice := repeated(key.item for key in keys):
         raise InputError(

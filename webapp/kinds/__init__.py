@@ -14,8 +14,11 @@ from webapp.kinds import (
     fit,
     fusion,
     item_analysis,
+    item_features,
+    item_features_draft,
     profiles,
     q_validation,
+    rasch,
     raters,
     reports,
     scoring,
@@ -42,6 +45,10 @@ KINDS: dict[str, Kind] = {
     "decisions": decisions.KIND,
     "decision-history": decision_history.KIND,
     "profiles": profiles.KIND,
+    "rasch": rasch.KIND,
+    "item-features": item_features.KIND,
+    "item-prediction": item_features_draft.KIND,
+    "text-indices": item_features.INDICES,
     "reports": reports.KIND,
 }
 KINDS["scoring"] = scoring.scoring_on({name: kind for name, kind in KINDS.items() if kind.score})

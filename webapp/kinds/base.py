@@ -166,6 +166,11 @@ class Kind:
         """Which of responses, ratings and scores it can start from."""
         return [role for role in CONTENTS if role in self.roles]
 
+    @property
+    def reads_content(self) -> bool:
+        """Whether it takes passages, the wording of items and their coded features."""
+        return "passages" in (*self.roles, *self.optional_roles)
+
     def check_filter(self) -> None:
         if not self.reads and not self.filters_parent:
             raise InputError("This kind of run cannot choose its examinees.")

@@ -1,5 +1,6 @@
 """The database. Response matrices and results are files: see `webapp.storage`."""
 
+from webapp.models.content import FeatureCoding, FormContent
 from webapp.models.data import Administration, DataVersion, Upload
 from webapp.models.forms import Coding, Form, Item, KeyVersion, QMatrixVersion
 from webapp.models.runs import Run
@@ -11,7 +12,9 @@ __all__ = [
     "Coding",
     "DataVersion",
     "Event",
+    "FeatureCoding",
     "Form",
+    "FormContent",
     "Invitation",
     "Item",
     "KeyVersion",

@@ -13,6 +13,7 @@ from analysis.raters.rubric import Rubric, infer_rubric
 from analysis.responses import Responses
 from analysis.result import EXAMINEE
 from analysis.types import Flags, InputError, listed
+from webapp.imports.content import Content
 from webapp.imports.dataset import Dataset, variables_of
 from webapp.imports.keys import ItemKey
 from webapp.imports.scoring import score
@@ -31,6 +32,9 @@ class Snapshot:
     `booklets` is set when new examinees are scored on an earlier fit: it lists the items that each
     of that fit's booklets left out. `logo` is a PNG file in base 64. `receipt` says what became of
     the files, and names no examinee. `rubric` is JSON, or empty.
+
+    `others` are the further forms of a Rasch run. `form` is the form's ID, and `origins` has the
+    same text for an item on every form that holds it.
     """
 
     data: str
@@ -50,18 +54,25 @@ class Snapshot:
     receipt: list[str] = field(default_factory=list)
     booklets: list[list[str]] | None = None
     rubric: str = ""
+    content: Content | None = None
+    others: list["Snapshot"] = field(default_factory=list)
+    form: str = ""
+    origins: dict[str, str] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
         codings = {expert: coding.to_json() for expert, coding in self.codings.items()}
         return asdict(self) | {
             "qmatrix": self.qmatrix and self.qmatrix.to_json(),
             "codings": codings,
+            "others": [each.to_json() for each in self.others],
         }
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> "Snapshot":
         return replace(
             cls(**content),
+            content=Content.from_json(content["content"]) if content.get("content") else None,
+            others=list(map(cls.from_json, content.get("others", []))),
             keys=[ItemKey(**key) for key in content["keys"]],
             qmatrix=content["qmatrix"] and QMatrix.from_json(**content["qmatrix"]),
             codings={

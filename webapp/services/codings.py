@@ -1,4 +1,4 @@
-"""Experts' independent codings of a form's Q-matrix."""
+"""A form's coders, and their independent codings of its Q-matrix."""
 
 from collections.abc import Mapping
 
@@ -17,19 +17,29 @@ MOST_EXPERTS = 30
 
 
 @transaction.atomic
-def add_expert(form: Form, name: str) -> Coding:
+def add_coder(form: Form, name: str) -> Coding:
+    """The same person and secret serve for the Q-matrix and for the coded features."""
     lock(form)
-    if not current_qmatrix(form).skills:
-        raise InputError(
-            "Name the skills in the grid and save it first. The experts then mark the items."
-        )
     taken = [fold(coding.expert) for coding in form.codings.all()]
     if not name or fold(name) in taken or len(taken) >= MOST_EXPERTS:
         raise InputError(f"Give each expert a name of their own. A form can have {MOST_EXPERTS}.")
     return form.codings.create(expert=name[:200])
 
 
+def _require_skills(form: Form) -> None:
+    if not current_qmatrix(form).skills:
+        raise InputError(
+            "Name the skills in the grid and save it first. The experts then mark the items."
+        )
+
+
+def add_expert(form: Form, name: str) -> Coding:
+    _require_skills(form)
+    return add_coder(form, name)
+
+
 def _skill_keys(form: Form) -> dict[str, str]:
+    _require_skills(form)
     version = form.qmatrix_versions.all()[0]
     return dict(zip(version.skills, version.skill_keys, strict=True))
 

@@ -9,6 +9,7 @@ from django.db import transaction
 from analysis.names import absent
 from analysis.types import InputError, listed
 from webapp.models import Form, Item
+from webapp.services.content import copy_content
 from webapp.services.forms import save_keys
 from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix, skill_texts
 
@@ -17,7 +18,7 @@ from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix
 def revise(
     form: Form, name: str, author: Any, rewritten: Sequence[str] = (), removed: Sequence[str] = ()
 ) -> Form:
-    """A new form with copies of the items, key, Q-matrix and rubric, and no data or calibration.
+    """A new form with copies of the items, key, passages, Q-matrix and rubric, and no data.
 
     A rewritten item has no link to the old one, so no old parameter can ever score it.
     """
@@ -46,6 +47,7 @@ def revise(
     for item in same:
         item.origin = originals[item.name]
     Item.objects.bulk_update(same, ["origin"])
+    copy_content(form, new, rewritten)
     if version := form.qmatrix_versions.first():
         extra = Annotations(f"Copied from {form.name}", **skill_texts(version))
         save_qmatrix(new, current_qmatrix(new, version), author, extra=extra)

@@ -22,7 +22,7 @@ from webapp.runs.snapshot import Snapshot, matching
 from webapp.runs.stored import load_dataset
 from webapp.runs.sweep import release
 from webapp.runs.task import publish
-from webapp.services import operational
+from webapp.services import operational, pooling
 from webapp.services.codings import handed_in
 from webapp.services.forms import lock
 from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix, skill_texts
@@ -64,6 +64,8 @@ def report_snapshot(run: Run) -> Snapshot:
 def _from_form(kind: Kind, form: Form, snapshot: Snapshot, version: QMatrixVersion | None) -> Run:
     """A run on the form's key and, as far as the kind reads them, its Q-matrix and codings."""
     key = form.key_versions.first()
+    if not key and "passages" in kind.roles:
+        return Run(form=form, snapshot=snapshot.to_json())
     if not key:
         raise InputError("The form has no items yet.")
     run, snapshot = Run(form=form, key_version=key), replace(snapshot, keys=key.keys)
@@ -168,6 +170,7 @@ def submit(
         raise InputError(
             f"Import {(*kind.reads, 'responses')[0]} first, and start from their administration."
         )
+    pooling.complete(draft, kind_name, cleaned)
     snapshots = [draft.inputs]
     if who["where"] or who["per"]:
         kind.check_filter()

@@ -1,5 +1,6 @@
 """The experts of a form, their agreement, and the page on which one of them codes."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -25,21 +26,35 @@ def _threshold(request: HttpRequest) -> float:
     ]
 
 
+def manage_coders(
+    request: HttpRequest,
+    form: Form,
+    add: Callable[[Form, str], object],
+    upload: Callable[[Coding, str, bytes], object],
+) -> str:
+    """Add a coder, remove one, or take their file. Returns the problem, if there is one."""
+    try:
+        if "remove" in request.POST:
+            fetch(Coding, request, request.POST["remove"]).delete()
+        elif "expert" in request.POST:
+            upload(fetch(Coding, request, request.POST["expert"]), *read_sent(request))
+        else:
+            add(form, text(request, "name"))
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _upload(coding: Coding, name: str, content: bytes) -> None:
+    codings.save_coding(coding, qmatrix_from_file(coding.form, name, content))
+
+
 def experts(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = fetch(Form, request, pk)
     context: dict[str, Any] = {"form": form}
     if request.method == "POST":
-        try:
-            if "remove" in request.POST:
-                fetch(Coding, request, request.POST["remove"]).delete()
-            elif "expert" in request.POST:
-                coding = fetch(Coding, request, request.POST["expert"])
-                codings.save_coding(coding, qmatrix_from_file(coding.form, *read_sent(request)))
-            else:
-                codings.add_expert(form, text(request, "name"))
-        except InputError as error:
-            context["problem"] = str(error)
-        else:
+        context["problem"] = manage_coders(request, form, codings.add_expert, _upload)
+        if not context["problem"]:
             return redirect("experts", pk)
     threshold = _threshold(request)
     with suppress(InputError):  # until two have handed in, there is only the list

@@ -17,7 +17,7 @@ from webapp.downloads import table_file
 from webapp.imports.keys import USES, ItemKey, key_from_cells
 from webapp.imports.values import item_name, number
 from webapp.models import Form, Run
-from webapp.services import forms, runs
+from webapp.services import content, forms, runs
 from webapp.views.base import fetch, read_sent, text
 
 _FIELDS = ("item", "key", "min_score", "max_score", "domain", "use", "missing", "text")
@@ -35,7 +35,8 @@ def editor(request: HttpRequest, pk: UUID) -> HttpResponse:
     if request.method == "POST":
         try:
             if request.FILES:
-                forms.import_keys(form, *read_sent(request), request.user)
+                if receipt := content.import_item_table(form, *read_sent(request), request.user):
+                    messages.success(request, " ".join(receipt))
             else:
                 columns = [
                     [cell.replace("\0", "").strip() for cell in request.POST.getlist(name)]

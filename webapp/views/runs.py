@@ -68,6 +68,11 @@ def start(request: HttpRequest, pk: UUID, kind: str) -> HttpResponse:
         "others": administration.form.administrations.filter(data_versions__isnull=False)
         .exclude(pk=pk)
         .distinct(),
+        "poolable": visible(Administration, request.user)
+        .filter(form__workspace=administration.form.workspace, data_versions__isnull=False)
+        .exclude(pk=pk)
+        .select_related("form")
+        .distinct(),
         "kind": kind,
         "versions": administration.form.qmatrix_versions.all()[:20],
         "values": values,

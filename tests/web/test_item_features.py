@@ -1,0 +1,213 @@
+import json
+import re
+
+import pandas as pd
+import pytest
+from rest_framework.test import APIClient
+from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
+
+from tests.forms import CODES, linked_forms, rasch_table
+from tests.web.helpers import api_for, as_upload, work
+from webapp.kinds import KINDS
+from webapp.models import Run, Upload
+from webapp.services.content import content_of
+
+PETS = 'The dog ran.\n\nThe cat said, "I, too, ran."'
+PASSAGES = pd.DataFrame(
+    {"passage": ["Pets", "Tea"], "text": [PETS, "- Tea is hot."], "section": ["A", "B"]}
+)
+ITEMS = (
+    "item,passage,stem,A,B,C,key,genre\n"
+    "Q1,Pets,Who ran?,A dog,A fish,A cow,,story\n"
+    "Q2,tea; Pets,What is hot?,Ice,Tea,,,advert\n"
+)
+
+
+def imported(client, table):
+    sent = client.post("/api/uploads/", {"file": as_upload(table)}).json()
+    return Upload.objects.get(pk=sent["id"]).administration
+
+
+@pytest.fixture
+def sitting(owner):
+    return imported(owner, rasch_table())
+
+
+@pytest.fixture
+def place(owner, sitting):
+    """The address of a form with two passages and two worded items."""
+    for what, table in (("passages", PASSAGES), ("items", ITEMS)):
+        sent = {"what": what, "file": as_upload(table)}
+        assert owner.post(f"/forms/{sitting.form_id}/texts/", sent).status_code == 302
+    return f"/forms/{sitting.form_id}"
+
+
+def cell(feature, unit, was=""):
+    return json.dumps([feature, unit, was])
+
+
+def check_pages(client, run):
+    tabs = client.get(run.get_absolute_url()).context["tabs"]
+    for tab in tabs:
+        page = client.get(f"/runs/{run.pk}/{tab}/")
+        assert page.status_code == 200
+        assert not re.search(r"\b(nan|NaN|None)\b", page.text), tab
+    assert set(run.stored.table_names) <= set(KINDS[run.kind].tables)
+    for name in run.stored.table_names:
+        assert client.get(f"/runs/{run.pk}/tables/{name}.csv").status_code == 200
+        assert client.get(f"/runs/{run.pk}/tables/{name}.xlsx").status_code == 200
+    return list(tabs)
+
+
+def test_tables_are_read_and_their_downloads_read_back_the_same(owner, sitting, place):
+    before = content_of(sitting.form)
+    assert before.texts == {"Pets": PETS, "Tea": "- Tea is hot."}
+    assert (before.items[1].passages, before.items[1].options) == (["Tea", "Pets"], ["Ice", "Tea"])
+    assert before.codes["genre"] == {"Q1": "story", "Q2": "advert"}
+    for name in ("passages", "items", "codes"):
+        file = owner.get(f"/api{place}/texts/{name}.csv").content.decode()
+        sent = owner.post(f"/api{place}/texts/", {"table": name, "file": as_upload(file)})
+        assert sent.status_code == 200, sent.json()
+    assert content_of(sitting.form) == before
+
+
+@pytest.mark.parametrize(
+    ("what", "table", "message"),
+    [
+        ("passages", "passage,text\nA,x y\na,z z\n", "more than one row"),
+        ("passages", 'passage,text\nA,"Open\nB,"Shut"\n', "in row 2 do not pair up"),
+        ("passages", ITEMS, "a row per passage"),
+        ("items", "item,passage\nQ99,Pets\n", "no item Q99"),
+        ("items", "item,key,abstractness\nQ1,1,very\n", "Write most concrete or"),
+        ("codes", "item,section\nQ1,D\n", "Section of Pets is D"),
+    ],
+)
+def test_a_bad_file_is_named_and_changes_nothing(owner, sitting, place, what, table, message):
+    before = content_of(sitting.form)
+    sent = owner.post(f"/api{place}/texts/", {"table": what, "file": as_upload(table)})
+    assert sent.status_code == 400
+    assert message in sent.text
+    assert content_of(sitting.form) == before
+
+
+def test_typing_keeps_bad_input_and_a_renamed_passage_keeps_items_and_codes(owner, sitting, place):
+    taken = owner.post(f"{place}/texts/passage/", {"name": "tea", "text": "<b>My words</b>"})
+    assert taken.status_code == 400
+    assert "&lt;b&gt;My words" in taken.text
+    owner.post(f"{place}/texts/passage/?name=Tea", {"name": "Drinks", "text": "Tea."})
+    typed = {"passage": "Drinks", "stem": "Why?", "option_A": "x", "option_B": "y", "key": "1"}
+    owner.post(f"{place}/texts/item/?name=Q3", typed)
+    own = content_of(sitting.form)
+    assert [item.passages for item in own.items[1:3]] == [["Drinks", "Pets"], ["Drinks"]]
+    assert own.codes["section"] == {"Pets": "A", "Drinks": "B"}
+    assert (sitting.form.item_keys()[2].text, sitting.form.item_keys()[2].key) == ("Why?", "1")
+    assert owner.patch(f"/api{place}/texts/", {"version": 1}, format="json").status_code == 400
+
+
+def test_codes_follow_a_renamed_category_and_guard_a_removed_one(owner, sitting, place):
+    row = {"name:1": "section", "label:1": "Part", "level:1": "passage"}
+    refused = owner.post(f"{place}/features/scheme/", row | {"categories:1": "A\nC"})
+    assert "Section has codes of B" in refused.text
+    owner.post(f"{place}/features/scheme/", row | {"categories:1": "A\nNotices\nC"})
+    assert content_of(sitting.form).codes == {"section": {"Pets": "A", "Tea": "Notices"}}
+
+
+def test_coders_work_apart_and_their_disputes_are_resolved(owner, sitting, place):
+    votes = {"Ana": "gglliig", "Ben": "glllii", "Cy": "ggllli"}
+    words, guest = {"g": "global", "l": "local", "i": "inferential"}, APIClient()
+    for name, marks in votes.items():
+        link = owner.post(f"/api{place}/features/coders/", {"name": name}).json()[-1]
+        assert guest.get(link["api"]).json()["codes"] == {}
+        codes = {cell("subskill", f"Q{n}"): words[mark] for n, mark in enumerate(marks, 1)}
+        assert guest.post(link["page"], codes).status_code == 302
+    table = as_upload("item,Explicitness\n1,Explicit\n2,implicit\n")
+    assert (
+        guest.post(link["api"], {"file": table}).json()["codes"]["explicitness"]["Q2"] == "implicit"
+    )
+    found = owner.get(f"/api{place}/features/agreement/").json()
+    counts = aggregate_raters(
+        [list(map(ord, unit)) for unit in zip(*votes.values(), strict=False)]
+    )[0]
+    assert found["agreement"][0]["fleiss_kappa"] == pytest.approx(fleiss_kappa(counts))
+    assert [(row["unit"], row["code"]) for row in found["disputed"]] == [
+        ("Q2", "global"),
+        ("Q5", "inferential"),
+    ]
+    owner.post(f"{place}/features/agreement/", {cell("subskill", "Q2"): "local"})
+    own = content_of(sitting.form)
+    assert own.item_table()["subskill"][:2].tolist() == ["global", "local"]
+    assert own.codings["Ana"]["subskill"]["Q2"] == "global"
+    for page in ("features/", "features/agreement/", "features/coders/", "experts/"):
+        assert owner.get(f"{place}/{page}").status_code == 200
+
+
+def test_a_revision_copies_content_and_stays_linked(owner, sitting, place):
+    new = owner.post(
+        f"/api{place}/revise/",
+        {"name": "New", "rewritten": ["Q2"], "removed": ["Q18"]},
+        format="json",
+    ).json()
+    copy = owner.get(f"/api/forms/{new['id']}/texts/").json()
+    assert (len(copy["passages"]), copy["items"][1]["options"]) == (2, ["Ice", "Tea"])
+    assert copy["codes"]["genre"] == {"Q1": "story"}
+    table = as_upload(rasch_table(1, "b", 2).drop(columns="Q18"))
+    sent = owner.post("/api/uploads/", {"file": table, "form": new["id"]}).json()
+    owner.post(f"/administrations/{sitting.pk}/start/rasch/", {"forms[]": sent["administration"]})
+    run = work()
+    assert run.stored.table("links")["common_items"].tolist() == [16]
+    assert "links" in check_pages(owner, run)
+
+
+def test_unlinked_forms_need_an_assumption_and_are_explained_together(owner):
+    first, second = (imported(owner, table) for table in linked_forms())
+    start, chosen = f"/administrations/{first.pk}/start/rasch/", {"forms[]": second.pk}
+    refused = owner.post(start, chosen)
+    assert refused.status_code == 400
+    assert "Equally able groups" in refused.text
+    assert (
+        "of this workspace"
+        in owner.post(start, {"forms[]": imported(api_for("other"), rasch_table()).pk}).text
+    )
+    owner.post(start, chosen | {"assumption": "equal-difficulty"})
+    rasch = work()
+    assert len(rasch.stored.table("persons")) == 400
+    assert "other_persons" not in rasch.stored.table_names
+    for sitting, codes in ((first, CODES[:12]), (second, CODES[6:])):
+        owner.post(f"/forms/{sitting.form_id}/features/", {"file": as_upload(codes)})
+    owner.post(f"/runs/{rasch.pk}/start/item-features/")
+    owner.post(f"/forms/{first.form_id}/features/", {cell("explicitness", "Q1", "explicit"): ""})
+    run = work()
+    assert run.stored.table("values")["explicitness"].notna().sum() == 24
+    assert any("not linked" in caveat for caveat in run.stored.caveats)
+    assert check_pages(owner, run) == ["reading", "relations", "regression", "tables"]
+    assert "saved since this run" in owner.get(run.get_absolute_url()).text
+
+
+def test_the_example_finds_what_was_planted_and_predicts_a_draft(owner):
+    owner.post("/example/passages/")
+    run = work()
+    rasch = Run.objects.get(kind="rasch")
+    assert set(rasch.stored.table("bias").query("flagged")["item"]) >= {"Q7", "Q23", "Q35", "Q44"}
+    used = set(run.stored.table("regression")["feature"])
+    assert {"plausible_distractors", "explicitness"} <= used
+    assert not used & {"word_frequency", "familiar_words", "characters", "item_characters"}
+    assert "bias" in check_pages(owner, rasch)
+    assert {"sections", "bias"} <= set(check_pages(owner, run))
+    for tab, feature in (("sections", "Topic"), ("relations", "Subskill"), ("bias", "Location")):
+        assert owner.get(f"/runs/{run.pk}/{tab}/", {"feature": feature}).context["label"] == feature
+    start = f"/runs/{run.pk}/start/item-prediction/"
+    draft = {
+        "passage": "Pool notice",
+        "stem": "What is broken?",
+        "options": "The roof\nA door",
+        "key": "A",
+    }
+    assert "What is broken?" in owner.post(start, draft | {"codes:explicitness": "maybe"}).text
+    found = []
+    for code in ("explicit", "implicit"):
+        owner.post(start, draft | {"codes:explicitness": code})
+        found.append(work())
+    assert (
+        found[0].summary["difficulty"] < found[1].summary["difficulty"] < found[1].summary["high"]
+    )
+    check_pages(owner, found[1])

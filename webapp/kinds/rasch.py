@@ -1,0 +1,275 @@
+"""Rasch difficulty, fit and bias, of one form or several together."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from rest_framework import serializers
+
+from analysis.names import absent, fold, natural
+from analysis.responses import NOT_ADMINISTERED, Responses
+from analysis.result import EXAMINEE, Result
+from analysis.types import Flags, InputError, Progress, listed
+from webapp.imports.combine import FILE_VARIABLE
+from webapp.kinds import rasch_pages
+from webapp.kinds.base import Inputs, Kind
+from webapp.options import Choice, Names, RunOptions, Values, texts
+from webapp.runs.snapshot import Snapshot, find_variable
+from webapp.runs.stored import load_dataset
+from webapp.storage import Folder
+
+if TYPE_CHECKING:
+    pass
+
+ASSUMPTIONS = {
+    "equal-groups": "Their examinees are equally able on average",
+    "equal-difficulty": "Their items are equally hard on average",
+}
+METHODS = {"marginal": "Marginal maximum likelihood", "joint": "Joint maximum likelihood"}
+ORIGINS = {"auto": "The method's usual", "persons": "The mean examinee", "items": "The mean item"}
+_MOST_FORMS, _CHECKED_AT_ONCE = 50, 50_000
+
+
+class RaschOptions(RunOptions):
+    """`forms` are further administrations. `common` is "names" or a list of item names."""
+
+    bias = Names(default=list, max_length=20)
+    bands = texts()
+    forms = Values(child=serializers.UUIDField(), default=list, max_length=_MOST_FORMS)
+    booklet = serializers.CharField(default="")
+    common = Names(default=list)
+    match_ids = serializers.BooleanField(default=True)
+    assumption = Choice(ASSUMPTIONS, default="")
+    method = Choice(METHODS, default="marginal")
+    origin = Choice(ORIGINS, default="auto")
+
+    def validate_forms(self, keys: list[Any]) -> list[str]:
+        return list(map(str, keys))
+
+    def validate_bands(self, bands: dict[str, str]) -> dict[str, str]:
+        try:
+            if all(np.isfinite(_ends(text)).all() for text in bands.values()):
+                return {name: text for name, text in bands.items() if text}
+        except ValueError:
+            pass
+        raise serializers.ValidationError("Write each band's upper end, as in 17 24 39.")
+
+
+def _ends(text: str) -> list[float]:
+    return list(map(float, text.replace("|", " ").replace(";", " ").replace(", ", " ").split()))
+
+
+def _stored_inputs(snapshot: Snapshot) -> Inputs:
+    return Inputs(snapshot, partial(load_dataset, Folder(snapshot.data)))
+
+
+def _prepare(inputs: Inputs) -> Snapshot:
+    """Earlier runs are further forms, whose data stay in those runs."""
+    own = inputs.snapshot
+    if any(run.snapshot.others for run in inputs.parents) or not all(s.data for s in own.others):
+        raise InputError("Start from runs of one form each.")
+    earlier = [replace(run.snapshot, data="") for run in inputs.parents]
+    return replace(own, others=[*own.others, *earlier]) if earlier else own
+
+
+def _members(inputs: Inputs) -> list[Inputs]:
+    """In the order of the snapshot and its `others`. A filter holds for every administration."""
+    stored = [_stored_inputs(each) for each in inputs.snapshot.others if each.data]
+    if where := inputs.snapshot.where:
+        stored = [_stored_inputs(i.snapshot.split(i.data.roster, where, "")[0]) for i in stored]
+    return [inputs, *stored, *map(Inputs.of, inputs.parents)]
+
+
+def form_names(snapshots: Sequence[Snapshot]) -> list[str]:
+    """Each by its title, with as much more as tells it from the others."""
+    names = [each.title for each in snapshots]
+    for extras in ([each.administration for each in snapshots], range(1, len(names) + 1)):
+        uses = Counter(map(fold, names))
+        names = [
+            f"{name}, {extra}" if extra and uses[fold(name)] > 1 else name
+            for name, extra in zip(names, extras, strict=True)
+        ]
+    return names
+
+
+def _labels(members: list[Inputs], names: list[str], common: list[str]) -> list[dict[str, str]]:
+    """Each form's items by their names in the pool, where equal names are one item."""
+    by_name, named = list(map(fold, common)) == ["names"], set(map(fold, common))
+    everything = [item for member in members for item in member.responses.items]
+    if not by_name and (unknown := absent(common, everything)):
+        raise InputError(f"The common items name {listed(unknown)}, which no form has.")
+    identities = [
+        {
+            item: (fold(item), "")
+            if by_name or fold(item) in named
+            else (fold(item), (not common and member.snapshot.origins.get(item)) or name)
+            for item in member.responses.items
+        }
+        for member, name in zip(members, names, strict=True)
+    ]
+    uses = Counter(name for name, _ in {each for own in identities for each in own.values()})
+    labels: dict[tuple[str, str], str] = {}
+    return [
+        {
+            item: labels.setdefault(each, item if uses[each[0]] == 1 else f"{name}: {item}")
+            for item, each in own.items()
+        }
+        for own, name in zip(identities, names, strict=True)
+    ]
+
+
+def _variable(member: Inputs, name: str) -> str:
+    """As the roster spells it, or empty if it has none."""
+    try:
+        return find_variable(member.data.roster, name)
+    except InputError:
+        return ""
+
+
+def _booklets(member: Inputs, variable: str) -> dict[str, Flags]:
+    """The examinees of each value of the variable, or else of the files with the same items."""
+    responses, whole = member.responses, {"": np.full(len(member.responses.examinees), True)}
+    if not (found := _variable(member, variable or FILE_VARIABLE)):
+        return whole
+    values, parts = member.variable(found), dict[object, list[str]]()
+    for value in sorted(set(values[responses.assessed].tolist()), key=natural):
+        given = (responses.status[values == value] != NOT_ADMINISTERED).any(axis=0)
+        parts.setdefault(value if variable else given.tobytes(), []).append(value)
+    if len(parts) > _MOST_FORMS:
+        raise InputError(f"{found} makes {len(parts)} forms, and a run takes {_MOST_FORMS}.")
+    if len(parts) < 2:
+        return whole
+    booklets = {listed(own, 3): np.isin(values, own) for own in parts.values()}
+    booklets[next(iter(booklets))] |= ~np.any(list(booklets.values()), axis=0)
+    return booklets
+
+
+def _given(responses: Responses) -> Responses:
+    """Without the items that were not administered to any of these examinees."""
+    kept = np.flatnonzero((responses.status != NOT_ADMINISTERED).any(axis=0))
+    return replace(
+        responses,
+        items=[responses.items[place] for place in kept],
+        scores=responses.scores[:, kept],
+        status=responses.status[:, kept],
+        max_scores=responses.max_scores[kept],
+        pretest=responses.pretest[kept],
+    )
+
+
+class _Pooled:
+    """`own` names the forms that hold the run's own examinees."""
+
+    def __init__(self, inputs: Inputs, options: Mapping[str, Any]) -> None:
+        from analysis.rasch.forms import Form
+
+        members = _members(inputs)
+        names = form_names([member.snapshot for member in members])
+        for variable in filter(None, (*options["bias"], *options["bands"], options["booklet"])):
+            if not any(_variable(member, variable) for member in members):
+                find_variable(inputs.data.roster, variable)
+        self.bias = list({fold(v): _variable(inputs, v) or v for v in options["bias"]}.values())
+        self.labels = _labels(members, names, options["common"])
+        self.forms: list[Form] = []
+        self.own: list[str] = []
+        for member, name, labels in zip(members, names, self.labels, strict=True):
+            for booklet, rows in _booklets(member, options["booklet"]).items():
+                responses = _given(member.responses.take(rows)) if booklet else member.responses
+                roster = member.data.roster.iloc[responses.examinees]
+                title = ", ".join(filter(None, (name * (len(members) > 1), booklet))) or name
+                variables = {
+                    variable: roster[found].tolist()
+                    for variable in self.bias
+                    if (found := _variable(member, variable))
+                }
+                common = {item: labels[item] for item in responses.items}
+                self.forms.append(Form(title, responses, roster["id"].tolist(), common, variables))
+                self.own += [title] * (member is inputs)
+
+
+def _check_links(inputs: Inputs, options: Mapping[str, Any]) -> None:
+    """Raises what the run would, while the user can still choose an assumption."""
+    from analysis.rasch.analysis import require_links
+    from analysis.rasch.forms import pool_forms
+    from analysis.rasch.links import find_design
+
+    if len(inputs.data.roster) <= _CHECKED_AT_ONCE or options["forms"]:
+        pool = pool_forms(_Pooled(inputs, options).forms, options["match_ids"])
+        require_links(find_design(pool), options["assumption"])
+
+
+def compute(
+    inputs: Inputs, options: dict[str, Any], _rng: np.random.Generator, progress: Progress
+) -> Result:
+    from analysis.rasch.analysis import Options, analyse
+
+    if options["forms"] and not inputs.snapshot.form:
+        raise InputError("On the command line, give each further form's Rasch run with --from.")
+    pooled = _Pooled(inputs, options)
+    ends = {
+        fold(_variable(inputs, name) or name): _ends(text)
+        for name, text in options["bands"].items()
+    }
+    chosen = Options(
+        **{name: options[name] for name in ("method", "assumption", "origin", "match_ids")},
+        bias=pooled.bias,
+        cuts={name: ends.get(fold(name), []) for name in pooled.bias},
+    )
+    result = analyse(pooled.forms, chosen, progress)
+    if not result.summary["converged"]:
+        raise InputError("The estimation did not converge. Add examinees, or common items.")
+    tables = {"bias_groups" if name == "groups" else name: t for name, t in result.tables.items()}
+    if (others := tables.pop("other_persons", None)) is not None:
+        own = others[others["form"].isin(pooled.own)].drop(columns="form").set_index("row")
+        tables["persons"] = pd.concat([tables["persons"], own.rename_axis(EXAMINEE)]).sort_index()
+    sources = [(n, *pair) for n, own in enumerate(pooled.labels) for pair in own.items()]
+    apart = sorted({item for _, item, label in sources if fold(item) != fold(label)}, key=natural)
+    caveats = [
+        f"{listed(apart, 4)} on different forms count as different items. If they are the same,"
+        " name them as common items."
+    ] * bool(apart)
+    arrays = result.arrays | {"sources": np.array(sources, str)}
+    return replace(result, tables=tables, arrays=arrays, caveats=result.caveats + caveats)
+
+
+def _start_context(inputs: Inputs, _values: Mapping[str, Any]) -> dict[str, Any]:
+    roster = inputs.data.roster
+    variables = [name for name in inputs.data.variables if roster[name].nunique() > 1]
+    numbers = {name: pd.to_numeric(roster[name], errors="coerce").nunique() for name in variables}
+    return {
+        "variables": variables,
+        "numeric": [name for name, count in numbers.items() if count > 2],
+    }
+
+
+KIND = Kind(
+    title=lambda _options: "Rasch difficulty",
+    options=RaschOptions,
+    compute=compute,
+    prepare=_prepare,
+    check=_check_links,
+    roles=("responses",),
+    optional_roles=("passages",),
+    parents=("rasch",),
+    parent_is_optional=True,
+    several_parents=True,
+    choices={"methods": METHODS, "origins": ORIGINS},
+    start_context=_start_context,
+    sections=rasch_pages.SECTIONS,
+    tables={
+        "items": "Each item's difficulty with its SE, infit and outfit",
+        "persons": "The measure and fit of each examinee of this administration",
+        "separation": "Separation, reliability and strata of examinees and items",
+        "forms": "The same for each form's examinees, with its mean difficulty and ability",
+        "wright_map": "Examinees and items in bins of a quarter logit",
+        "steps": "The thresholds of partial-credit items",
+        "links": "What each pair of forms shares, and how firmly that links them",
+        "drift": "Each common item's difficulty by form",
+        "bias": "Each item's interaction with each group: size, SE and t",
+        "bias_groups": "The groups, and who is not compared",
+    },
+)
