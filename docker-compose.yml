@@ -45,6 +45,7 @@ services:
   long-worker:
     <<: *background
     command: subskill worker long --pulse pulse
+    cpu_shares: 335  # a third of the usual weight, so pages and short runs come first
   scheduler:
     <<: *background
     command: subskill scheduler --pulse pulse

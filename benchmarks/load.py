@@ -22,7 +22,7 @@ from analysis.cdm.simulate import random_qmatrix, simulate_responses, simulate_s
 from tests.servers import Json, Visitor
 from tests.team import Team, running_team
 
-EXAMINEES, ITEMS, SKILLS, STARTS = 2000, 30, 6, 40
+EXAMINEES, ITEMS, SKILLS, STARTS = 2000, 30, 6, 300
 SLOWEST_P95_SECONDS, LEAST_SPEED_UP = 0.5, 1.7
 
 
@@ -55,12 +55,10 @@ def drain(team: Team, owner: Visitor, runs: int) -> float:
 
 def warm_up_two(team: Team, owner: Visitor) -> None:
     """Until the second worker has started, and finished a run of its own."""
-    held = owner.await_run(owner.submit(starts=500), lambda run: run["state"] == "running")
     while count(team, "running") < 2:
         if not count(team, "queued"):
             owner.submit(starts=STARTS)
         time.sleep(0.2)
-    owner.api(f"runs/{held['id']}/cancel", {})
     drain(team, owner, 2)
 
 
@@ -139,6 +137,7 @@ def main() -> bool:
         owner.bring(simulated_test())
         results = [calibration := owner.submit(), owner.submit("item-analysis")]
         results = [owner.await_run(run) for run in (*results, owner.submit("fit", calibration))]
+        drain(team, owner, 2)  # nothing is left to import or compile when the clock starts
         one = drain(team, owner, given.runs)
         team.start("long-worker 2")
         warm_up_two(team, owner)

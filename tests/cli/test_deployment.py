@@ -5,8 +5,9 @@ import secrets
 import subprocess
 import sys
 import tomllib
+from urllib.request import Request, urlopen
 
-from tests.servers import environment
+from tests.servers import Subskill, environment
 from tests.team import COMPOSE, SERVICES, variables_of
 
 ROOT = COMPOSE.parent
@@ -45,3 +46,14 @@ def test_djangos_deployment_check_is_clean_with_the_compose_defaults(tmp_path):
         text=True,
     )
     assert "no issues (0 silenced)" in checked.stdout, checked.stderr
+
+
+def test_behind_a_proxy_pages_are_served_with_hsts_and_secure_cookies(tmp_path):
+    server = Subskill(tmp_path, SUBSKILL_HTTPS="true", SUBSKILL_ALLOWED_HOSTS="school.example")
+    passed_on = {"Host": "school.example", "X-Forwarded-For": "192.0.2.7"}
+    try:
+        with urlopen(Request(server.link, headers=passed_on)) as page:
+            assert "max-age=31536000" in page.headers["Strict-Transport-Security"]
+            assert "Secure" in page.headers["Set-Cookie"]
+    finally:
+        server.stop()

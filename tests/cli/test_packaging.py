@@ -40,7 +40,7 @@ def test_an_installed_copy_serves_and_runs(tmp_path, source):
         [Path(paths["scripts"], "python"), "-m", "pip", *install], check=True, cwd=tmp_path
     )
     program = Path(paths["scripts"], "subskill")
-    assert Path(paths["purelib"], "webapp/templates/reports/learner.typ").exists()
+    assert Path(paths["purelib"], "webapp/templates/reports/learners.typ").exists()
 
     simulate(50).table.to_csv(tmp_path / "r.csv", index=False)
     subprocess.run(

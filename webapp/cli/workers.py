@@ -33,7 +33,7 @@ class Worker(threading.Thread):
             [sys.executable, "-P", "-m", "webapp", "worker", self.queue, "--supervised"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
+            process_group=0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
@@ -79,6 +79,8 @@ def _warm_up() -> None:
 
 def consume(queue: str) -> None:
     """The child's side: one run at a time. The solo pool needs no fork, so it runs anywhere."""
+    if queue == "long" and sys.platform != "win32":
+        os.nice(5)  # pages and short runs get the processor first
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     threading.Thread(target=_warm_up, daemon=True).start()
     # Where this process runs as root, that is its owner's choice, and messages are only JSON.
