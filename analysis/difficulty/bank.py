@@ -40,11 +40,20 @@ class Bank:
         return self.items["se"].to_numpy(float) ** 2
 
     def units(self, feature: str, by: "pd.Series[Any]") -> pd.DataFrame:
-        """The known pairs of `value` and `group`; a passage's feature counts once per passage."""
-        pairs = pd.DataFrame(
-            {"value": self.features[feature], "group": by, "passage": self.passage}
-        )
-        return (pairs.drop_duplicates() if self.levels[feature] == PASSAGE else pairs).dropna()
+        """The known pairs of `value` and `group`; a passage's feature counts once per passage.
+
+        An item with several passages stands for its first, unless an item has that one alone.
+        """
+        pairs = pd.DataFrame({"value": self.features[feature], "group": by}).dropna()
+        if self.levels[feature] != PASSAGE:
+            return pairs
+        own = pd.Series(_passages(self.items), self.items.index, object)[pairs.index]
+        pairs["passage"] = [names[0] if names else f"Item {item}" for item, names in own.items()]
+        several = own.map(len) > 1
+        pairs = pd.concat([pairs[~several], pairs[several]])
+        return pairs[
+            ~(several[pairs.index] & pairs.duplicated(["group", "passage"]))
+        ].drop_duplicates()
 
 
 def is_category(values: "pd.Series[Any]") -> bool:
@@ -117,13 +126,14 @@ def _categories(values: "pd.Series[Any]") -> "pd.Series[Any]":
     return pd.Series(pd.Categorical(own, kinds), values.index)
 
 
-def _clusters(items: pd.DataFrame) -> Integers:
+def _passages(items: pd.DataFrame) -> list[list[str]]:
     given = items["passage"] if "passage" in items else [""] * len(items)
-    own = [
-        {fold(label(name)) for name in (value if isinstance(value, list | tuple) else [value])}
-        - {""}
-        for value in given
-    ]
+    lists = (value if isinstance(value, list | tuple) else [value] for value in given)
+    return [list(dict.fromkeys(fold(label(n)) for n in names if label(n))) for names in lists]
+
+
+def _clusters(items: pd.DataFrame) -> Integers:
+    own = _passages(items)
     names = sorted(set().union(*own))
     members = np.array([[name in each for name in names] + [False] for each in own])
     clusters = joined(members)

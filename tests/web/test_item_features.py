@@ -79,6 +79,7 @@ def test_tables_are_read_and_their_downloads_read_back_the_same(owner, sitting, 
         ("passages", ITEMS, "a row per passage"),
         ("items", "item,passage\nQ99,Pets\n", "no item Q99"),
         ("items", "item,key,abstractness\nQ1,1,very\n", "Write most concrete or"),
+        ("items", "item,size\nQ1,1.5\nQ2,#DIV/0!\nQ3,2\n", "size of Q2 is #DIV/0!"),
         ("codes", "item,section\nQ1,D\n", "Section of Pets is D"),
     ],
 )
@@ -191,6 +192,8 @@ def test_the_example_finds_what_was_planted_and_predicts_a_draft(owner):
     used = set(run.stored.table("regression")["feature"])
     assert {"plausible_distractors", "explicitness"} <= used
     assert not used & {"word_frequency", "familiar_words", "characters", "item_characters"}
+    means = run.stored.table("section_means")
+    assert means["count"][means["feature"] == "words"].tolist() == [4, 4, 4]
     assert "bias" in check_pages(owner, rasch)
     assert {"sections", "bias"} <= set(check_pages(owner, run))
     for tab, feature in (("sections", "Topic"), ("relations", "Subskill"), ("bias", "Location")):

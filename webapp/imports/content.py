@@ -17,7 +17,19 @@ from webapp.imports.values import number, number_text, squeezed, words
 
 LEVELS = {"passage": "Passage", "item": "Item", "item-by-passage": "Item by passage"}
 MOST_PASSAGES, MOST_FEATURES, MOST_CHARACTERS = 1000, 100, 50_000
-RESERVED = ("item", "passage", "text", "stem", "key", "difficulty", "se", "infit", "outfit", "note")
+RESERVED = (
+    "item",
+    "passage",
+    "text",
+    "stem",
+    "key",
+    "difficulty",
+    "se",
+    "infit",
+    "outfit",
+    "biased",
+    "note",
+)
 """Columns that stand beside the features in tables."""
 
 Change = tuple[str, str, str]

@@ -250,11 +250,24 @@ def _level(codes: Mapping[Place, str], proposed: Level | None) -> Level:
     return "passage" if steady and 2 * len(passages) <= len(codes) else "item"
 
 
+def _check_numbers(header: str, kinds: Sequence[str], codes: Mapping[Place, str]) -> None:
+    """A stray word must not turn a column of measurements into categories."""
+    values = [value for kind in kinds if (value := number(kind)) is not None]
+    measured = len(values) > 5 or any(value % 1 for value in values)
+    for place, code in codes.items() if measured and 2 * len(values) > len(kinds) else ():
+        if number(code) is None:
+            raise InputError(
+                f"{header} of {place[0] or place[1]} is {code}, among numbers. Write a number, or"
+                " leave the cell empty."
+            )
+
+
 def _fitted(content: Content, header: str, codes: Mapping[Place, str]) -> CodedFeature | None:
     """The feature that can hold a column. A column of remarks, or of one value, makes none."""
     kinds = sorted({fold(c): c for c in reversed(list(codes.values()))}.values(), key=natural)
     numeric = all(number(kind) is not None for kind in kinds)
     if not (old := content.feature(header)):
+        _check_numbers(header, kinds, codes)
         remarks = not numeric and len(kinds) > min(_MOST_CATEGORIES, max(len(codes) / 2, 3))
         if remarks or len(kinds) < 2 or squeezed(header) in ("", *RESERVED):
             return None

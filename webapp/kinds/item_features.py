@@ -62,6 +62,7 @@ def _gather(
     snapshots, rasch = [inputs.snapshot, *inputs.snapshot.others], inputs.parents[0]
     names, frames, caveats = form_names(snapshots), [], []
     passages: dict[str, list[str]] = {}
+    by_text: dict[str, str] = {}
     parts: dict[str, list[pd.DataFrame]] = {}
     known = {fold(item): item for item in rasch.table("items")["item"]}
     for place, (name, snapshot) in enumerate(zip(names, snapshots, strict=True)):
@@ -76,15 +77,19 @@ def _gather(
         )
         rows = build.feature_rows(content, indices).dropna(how="all")
         frames.append(rows.set_axis([labels.get(fold(item), item) for item in rows.index]))
+        prefix = f"{name}: " * (len(snapshots) > 1)
+        # The same text is the same passage, on whichever form and under whichever name.
+        shown = {
+            each: by_text.setdefault(text or prefix + each, prefix + each)
+            for each, text in content.texts.items()
+        }
         for item in content.items:
-            # The same text is the same passage, on whichever form and under whichever name.
-            own = [content.texts[each] or f"{name}: {each}" for each in item.passages]
-            passages.setdefault(labels.get(fold(item.name), item.name), []).extend(own)
+            if own := [shown[each] for each in item.passages]:
+                passages.setdefault(labels.get(fold(item.name), item.name), own)
         tables, said = _text_tables(content, indices)
-        several = len(snapshots) > 1
-        caveats += [f"{name}: " * several + sentence for sentence in said]
+        caveats += [prefix + sentence for sentence in said]
         for key, table in tables.items():
-            parts.setdefault(key, []).append(table.assign(form=name) if several else table)
+            parts.setdefault(key, []).append(table.assign(form=name) if prefix else table)
     features = pd.concat([frame.astype(object) for frame in frames]).dropna(axis=1, how="all")
     stacked = {key: pd.concat(own, ignore_index=True) for key, own in parts.items()}
     return features[~features.index.duplicated()], passages, stacked, caveats
@@ -123,13 +128,16 @@ def compute(
         items["section"] = features["section"].reindex(items["item"]).to_numpy()
     chosen = Options(options["features"], build.spare(list(levels)))
     result = explain(items, features, levels, rasch.arrays, chosen, within(progress, 0.6, 1))
-    values = items.filter(["item", "difficulty", "se", "infit", "outfit", "biased"]).merge(
-        features.drop(columns="biased", errors="ignore"), left_on="item", right_index=True
-    )
+    items["passage"] = items["passage"].map("; ".join)
+    values = items.filter(
+        ["item", "passage", "difficulty", "se", "infit", "outfit", "biased"]
+    ).merge(features, left_on="item", right_index=True)
+    unlinked = [caveat for caveat in rasch.caveats if "not linked" in caveat]
     return replace(
         result,
         summary=result.summary | {"compute_seconds": time.perf_counter() - began},
-        caveats=said + [c for c in rasch.caveats if "not linked" in c] + result.caveats,
+        findings=build.in_words(result.findings, inputs.snapshot),
+        caveats=said + unlinked + build.in_words(result.caveats, inputs.snapshot),
         tables=result.tables | {"values": values.reset_index(drop=True)} | tables,
     )
 
@@ -139,7 +147,7 @@ def _start_context(_inputs: Inputs, _values: Mapping[str, Any]) -> dict[str, Any
 
 
 KIND = Kind(
-    title=lambda _options: "Why items are hard",
+    title=lambda _options: "Analysis of item features",
     options=FeatureOptions,
     compute=compute,
     optional_roles=("items", "passages", "codings"),

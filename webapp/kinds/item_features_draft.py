@@ -119,7 +119,7 @@ def compute(
         "values": features.reindex(columns=used).rename_axis("item").reset_index(),
     }
     summary["compute_seconds"] = time.perf_counter() - began
-    return Result(summary, findings, caveats, tables)
+    return Result(summary, findings, build.in_words(caveats, inputs.snapshot), tables)
 
 
 def form_context(run: Stored, values: Mapping[str, Any], used: list[str]) -> dict[str, Any]:
@@ -152,7 +152,7 @@ def _page(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
         "measured": [
             (labels[str(name)], value)
             for name, value in values.iloc[0].items()
-            if not isinstance(value, str)
+            if pd.notna(value) and not isinstance(value, str)
         ],
     }
 

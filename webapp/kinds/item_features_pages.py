@@ -63,8 +63,8 @@ def _by_group(run: Stored, prefix: str, query: Mapping[str, Any]) -> dict[str, A
     tests = _named(run, f"{prefix}_tests")
     tests = tests[tests["feature"] != prefix]
     feature, context = _chosen(tests, query)
-    every, counts = _named(run, f"{prefix}_means"), run.table(f"{prefix}_counts")
-    means, counts = (rows[rows["feature"] == feature] for rows in (every, counts))
+    tables = (run.table(f"{prefix}_means"), run.table(f"{prefix}_counts"))
+    means, counts = (rows[rows["feature"] == feature] for rows in tables)
     if len(counts):
         shares = counts.assign(x=counts["group"], group=counts["category"])
         up = charts.share_axis("Share", range=[-0.03, 1.03])
@@ -77,6 +77,10 @@ def _by_group(run: Stored, prefix: str, query: Mapping[str, Any]) -> dict[str, A
         values = run.table("values")
         if prefix == "bias":
             values = values.assign(bias=values["biased"].map({True: "biased", False: "unbiased"}))
+        if (means["unit"] == "passage").any() and (values["passage"] != "").all():
+            values = values.sort_values("passage", key=lambda names: names.str.count(";"))
+            values = values.assign(item=values["passage"].str.split("; ").str[0])
+            values = values.drop_duplicates(["item", prefix])
         figure = _boxes(values, prefix, feature, context["label"])
     return context | {
         "feature": feature,

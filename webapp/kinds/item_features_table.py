@@ -1,5 +1,6 @@
 """From a form's content to a row of features per item."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -107,6 +108,13 @@ def scheme_of(snapshot: Snapshot) -> dict[str, CodedFeature]:
 def labels_of(snapshot: Snapshot) -> dict[str, str]:
     computed = {name: feature.label for name, feature in CATALOGUE.items()}
     return computed | {name: feature.label for name, feature in scheme_of(snapshot).items()}
+
+
+def in_words(sentences: Sequence[str], snapshot: Snapshot) -> list[str]:
+    """With a feature's label in place of a name that is no plain word."""
+    labels = labels_of(snapshot)
+    names = r"\w+_\w+|\b(flesch|mtld|nonverbal)\b"
+    return [re.sub(names, lambda name: labels.get(name[0], name[0]), each) for each in sentences]
 
 
 def spare(features: Sequence[str]) -> list[str]:

@@ -85,14 +85,14 @@ def _members(inputs: Inputs) -> list[Inputs]:
 
 
 def form_names(snapshots: Sequence[Snapshot]) -> list[str]:
-    """Each by its title, with as much more as tells it from the others."""
-    names = [each.title for each in snapshots]
-    for extras in ([each.administration for each in snapshots], range(1, len(names) + 1)):
-        uses = Counter(map(fold, names))
-        names = [
-            f"{name}, {extra}" if extra and uses[fold(name)] > 1 else name
-            for name, extra in zip(names, extras, strict=True)
-        ]
+    """Each by its title, with its administration or number if others have that title."""
+    titles = Counter(fold(each.title) for each in snapshots)
+    sittings = Counter((fold(each.title), fold(each.administration)) for each in snapshots)
+    names = []
+    for place, each in enumerate(snapshots, 1):
+        alone = sittings[fold(each.title), fold(each.administration)] == 1
+        extra = (alone and each.administration) or place
+        names.append(each.title if titles[fold(each.title)] == 1 else f"{each.title} ({extra})")
     return names
 
 

@@ -57,7 +57,7 @@ def _wright_map(bins: pd.DataFrame) -> charts.Figure:
         [bar | {"name": "Examinees", "x": bins["examinees"].tolist()}, bar | items],
         max(380, 110 + 17 * len(bins)),
         bargap=0.12,
-        xaxis=charts.axis("Examinees", domain=[0, 0.38], autorange="reversed"),
+        xaxis=charts.axis("Examinees", domain=[0, 0.37], autorange="reversed"),
         xaxis2=charts.axis("Items", domain=[0.39, 1], range=[0, 2.6 * int(bins["items"].max())]),
         yaxis=charts.axis("Logits: abler and harder upward"),
     )
@@ -85,7 +85,7 @@ def _items(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
             360,
             shapes=[charts.rule(end, "y") for end in FIT_BAND],
             xaxis=charts.axis("Difficulty, in logits"),
-            yaxis=charts.axis("Mean square"),
+            yaxis=charts.axis("Mean square", autorangeoptions={"include": [0.6, 1.4]}),
         ),
     }
 
