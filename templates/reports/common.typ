@@ -9,7 +9,7 @@
     size: size,
     fill: ink,
     lang: report.language,
-    ..if report.language in ("ckb", "fa", "ps", "ur") { (dir: rtl) },
+    dir: if report.right_to_left { rtl } else { ltr },
   )
   set page(
     paper: if report.paper == "a4" { "a4" } else { "us-letter" },

@@ -1,9 +1,14 @@
 // One or two pages per learner.
 #import "common.typ": *
 #let words = report.words
-#let lines = report.skills.len() + report.measures.len()
-#show: style.with(report.title, size: if lines > 10 { 9pt } else { 10.5pt })
-#set table(inset: (x: 5pt, y: if lines > 6 { 5pt } else { 9pt }))
+// The type shrinks with the amount of text, and long descriptions get the wider column.
+#let described = report.skills.map(skill => skill.description.clusters().len()).sum(default: 0)
+#let advised = report.skills.map(skill => skill.steps.at(2).clusters().len()).sum(default: 0)
+#let reviewed = report.learners.any(learner => learner.review != ())
+#let lines = report.skills.len() * if reviewed { 1.6 } else { 1 } + report.measures.len() + (described + advised) / 250
+#show: style.with(report.title, size: if lines > 30 { 8pt } else if lines > 12 { 9pt } else { 10.5pt })
+#set table(inset: (x: 5pt, y: if lines > 8 { 5pt } else { 9pt }))
+#let share(characters) = 1fr * calc.clamp(characters / calc.max(report.skills.len(), 1) / 80, 1, 2.6)
 
 #let about = report.skills.map(skill => table.cell(breakable: false, {
   text(weight: "bold", skill.name)
@@ -21,6 +26,7 @@
 }
 
 #for learner in report.learners {
+  set page(footer: text(8pt, fill: soft, learner.name + if learner.about != "" { "  ·  " + learner.about }))
   head(learner.name, learner.about)
   if words.introduction != "" { par(words.introduction) }
   if learner.total != () or learner.outcomes != () {
@@ -49,7 +55,7 @@
   if learner.skills != () {
     heading(level: 2, words.skills)
     table(
-      columns: (1.2fr, 1fr, 1fr),
+      columns: (1.2 * share(described), 1fr, share(advised)),
       header(words.skill, words.result, words.next_step),
       ..learner.skills.enumerate().map(((place, (status, evidence))) => (
         about.at(place), statuses.at(status) + small(evidence), text(0.92em, report.skills.at(place).steps.at(status)),

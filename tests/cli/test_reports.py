@@ -101,7 +101,7 @@ def test_classes_never_merge_across_schools_and_small_groups_are_hidden(cli, fit
         "South, class 3A",
     ]
     (text,) = pages(run.folder / "school.pdf")
-    assert (text.count("Too few to show"), "Pupil" in text) == (4, False)
+    assert (text.count("Not shown"), "Pupil" in text) == (4, False)
 
 
 def test_hidden_groups_cannot_be_had_by_subtraction():
@@ -184,3 +184,42 @@ def test_diagnose_goes_from_files_to_a_technical_report_and_then_scores(cli):
         len(pages(cli("diagnose", parents=[run], responses=test.table[:1]).folder / "learners.pdf"))
         == 1
     )
+
+
+def test_a_filter_shows_no_group_that_the_whole_report_hides(cli, fit):
+    school = cli("reports", "where=school:North,class:3B", "make=school", parents=[fit]).table(
+        "school"
+    )
+    assert (set(school.index), school["value"].notna().sum()) == ({"North, class 3B"}, 0)
+
+
+def test_schools_with_like_names_get_folders_of_their_own(cli):
+    test = simulate(40)
+    fit = cli(
+        "calibration",
+        responses=test.table.assign(school=["St. A/B", "St. A:B"] * 20),
+        qmatrix=test.q_table,
+    )
+    with zipfile.ZipFile(
+        cli("reports", "make=each", parents=[fit]).folder / "learners.zip"
+    ) as archive:
+        assert len({name.split("/")[0] for name in archive.namelist()}) == 2
+
+
+def test_long_texts_on_many_skills_fit_two_named_pages(cli):
+    test = simulate(40, 36, 9)
+    skills = pd.DataFrame(
+        {
+            "skill": test.qmatrix.skills,
+            "description": "Some words here. " * 16,
+            "advice": "Try this. " * 12,
+        }
+    )
+    fit = cli(
+        "calibration", "model=dina", responses=test.table, qmatrix=test.q_table, skills=skills
+    )
+    texts = pages(
+        cli("reports", "make=learners", "item_review=true", parents=[fit]).folder / "learners.pdf"
+    )
+    assert len(texts) <= 80
+    assert all("Learner 000" in text for text in texts)

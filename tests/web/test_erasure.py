@@ -8,7 +8,7 @@ from django.conf import settings
 from django.core import serializers
 
 from tests.web.helpers import as_upload, work
-from webapp.models import Run
+from webapp.models import Form, Run
 from webapp.services import erasure
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -101,3 +101,13 @@ def test_deleting_leaves_no_file(owner, administration, calibration, what):
         path for path in (Path(settings.MEDIA_ROOT) / form.folder.path).rglob("*") if path.is_file()
     ]
     assert (Run.objects.count(), "Pupil" in everything_stored(form)) == (0, False)
+
+
+def test_names_that_are_left_out_are_stored_nowhere(owner, test):
+    file = as_upload(test.table.assign(name=[f"Pupil {n}" for n in range(80)]))
+    sent = owner.post("/api/uploads/", {"file": file, "choices": '{"without_names": true}'}).json()
+    assert "Pupil" not in everything_stored(Form.objects.get())
+    assert (
+        "was not kept"
+        in owner.patch(f"/api/uploads/{sent['id']}/", {}, format="json").json()["detail"]
+    )

@@ -146,7 +146,9 @@ def test_a_run_repeats_per_group_and_reports_follow_it(owner, administration):
     reports = finish(fourth.children.get().pk)
     assert (
         len(
-            PdfReader(io.BytesIO(owner.get(f"/runs/{reports.pk}/files/learners.pdf").getvalue())).pages
+            PdfReader(
+                io.BytesIO(owner.get(f"/runs/{reports.pk}/files/learners.pdf").getvalue())
+            ).pages
         )
         == 40
     )

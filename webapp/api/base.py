@@ -2,6 +2,11 @@
 
 from typing import Any
 
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+
+from webapp.options import Options
 from webapp.views.base import fetch
 
 
@@ -14,3 +19,16 @@ class Fetching:
 
     def get_object(self) -> Any:
         return fetch(self.queryset.model, self.request, self.kwargs["pk"])
+
+
+class File(Options):
+    file = serializers.FileField()
+
+
+OBJECT = OpenApiTypes.OBJECT
+DOWNLOAD = {(200, "*/*"): OpenApiTypes.BINARY}
+sends_file = extend_schema(methods=["post"], request={"multipart/form-data": File})
+
+
+def query(name: str, description: str) -> list[OpenApiParameter]:
+    return [OpenApiParameter(name, str, description=description)]

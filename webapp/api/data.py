@@ -4,14 +4,17 @@ import json
 from typing import Any
 
 from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from webapp.api.base import Fetching
 from webapp.imports.choices import ROLES_IN
 from webapp.models import Administration, DataVersion, Upload, visible
 from webapp.options import Choice, FileOptions, Options
-from webapp.services import data, uploads
+from webapp.services import data, erasure, uploads
 from webapp.views.base import upload_target
 
 
@@ -83,15 +86,36 @@ class NewUpload(Reading):
     role = Choice(ROLES_IN, default=Upload.UNTOLD)
 
 
-class AdministrationViewSet(mixins.UpdateModelMixin, viewsets.ReadOnlyModelViewSet[Administration]):
+class Erasing(Options):
+    ids = serializers.ListField(child=serializers.CharField(), allow_empty=False)
+
+
+class AdministrationViewSet(
+    Fetching,
+    mixins.UpdateModelMixin,
+    mixins.DestroyModelMixin,
+    viewsets.ReadOnlyModelViewSet[Administration],
+):
     serializer_class = AdministrationSerializer
+    queryset = Administration.objects.none()
 
     def get_queryset(self) -> QuerySet[Administration]:
         return visible(Administration, self.request.user).prefetch_related("data_versions")
 
+    def perform_destroy(self, instance: Administration) -> None:
+        erasure.delete_administration(instance)
 
-class UploadViewSet(viewsets.ReadOnlyModelViewSet[Upload]):
+    @extend_schema(request=Erasing, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def erase(self, request: Request, pk: str) -> Response:
+        """Removes these examinees from every version of the data and every result."""
+        erasure.erase_examinees(self.get_object(), Erasing.clean(request.data)["ids"])
+        return Response(status=204)
+
+
+class UploadViewSet(Fetching, viewsets.ReadOnlyModelViewSet[Upload]):
     serializer_class = UploadSerializer
+    queryset = Upload.objects.none()
 
     def get_queryset(self) -> QuerySet[Upload]:
         return visible(Upload, self.request.user).select_related("administration__form")
@@ -115,11 +139,16 @@ class UploadViewSet(viewsets.ReadOnlyModelViewSet[Upload]):
             )
         return Response(content, status)
 
+    @extend_schema(
+        request={"multipart/form-data": NewUpload},
+        responses=dict.fromkeys((201, 202), UploadSerializer),
+    )
     def create(self, request: Request) -> Response:
         given = NewUpload.clean(request.data)
         target = upload_target(request, given)
         return self._read(uploads.receive(target, given["file"], given["role"]), given, 201)
 
+    @extend_schema(request=Reading)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Read a draft under further choices. For an imported file, this makes a corrected copy."""
         upload, given = self.get_object(), Reading.clean(request.data)

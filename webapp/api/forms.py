@@ -4,7 +4,9 @@ from dataclasses import asdict
 from typing import Any
 
 from django.db.models import F, QuerySet
+from django.http import Http404
 from django.urls import reverse
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -12,14 +14,17 @@ from rest_framework.response import Response
 
 from analysis.names import absent
 from analysis.qmatrices.checks import check
+from webapp.api.base import OBJECT, Fetching, query, sends_file
 from webapp.api.qmatrices import QMatrixSerializer, qmatrix_state, sent_qmatrix
 from webapp.imports.keys import USES, ItemKey
-from webapp.models import Form, visible
+from webapp.models import Coding, Form, visible
 from webapp.options import Options
-from webapp.services import codings, forms, qmatrices
+from webapp.services import codings, content, forms, qmatrices
 from webapp.services.accounts import workspace_of
 from webapp.services.revision import revise
-from webapp.views.base import read_sent
+from webapp.views.base import fetch, read_sent
+
+_LIST = {"type": "array", "items": {"type": "object"}}
 
 
 class FormSerializer(serializers.ModelSerializer[Form]):
@@ -49,13 +54,22 @@ class ExpertSerializer(Options):
     name = serializers.CharField(max_length=200)
 
 
+class Restoring(Options):
+    version = serializers.IntegerField(min_value=1)
+
+
+class Copying(Options):
+    form = serializers.UUIDField()
+
+
 class RevisionSerializer(Options):
     name = serializers.CharField(max_length=200)
     rewritten = serializers.ListField(child=serializers.CharField(), default=list)
     removed = serializers.ListField(child=serializers.CharField(), default=list)
 
 
-class FormViewSet(viewsets.ModelViewSet[Form]):
+class FormViewSet(Fetching, viewsets.ModelViewSet[Form]):
+    queryset = Form.objects.none()
     serializer_class = FormSerializer
 
     def get_queryset(self) -> QuerySet[Form]:
@@ -67,12 +81,15 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
     def perform_destroy(self, instance: Form) -> None:
         forms.delete_form(instance)
 
+    @sends_file
+    @extend_schema(methods=["put"], request=ItemsSerializer)
+    @extend_schema(responses=ItemsSerializer)
     @action(detail=True, methods=["get", "put", "post"])
     def items(self, request: Request, pk: str) -> Response:
         """PUT replaces the items from JSON; POST merges an item table sent as a file."""
         form = self.get_object()
         if request.method == "POST":
-            forms.import_keys(form, *read_sent(request), request.user)
+            content.import_item_table(form, *read_sent(request), request.user)
         elif request.method == "PUT":
             given = ItemsSerializer.clean(request.data)
             forms.save_keys(
@@ -86,6 +103,9 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
             }
         )
 
+    @sends_file
+    @extend_schema(methods=["put"], request=QMatrixSerializer)
+    @extend_schema(responses=QMatrixSerializer, parameters=query("version", "An earlier one"))
     @action(detail=True, methods=["get", "put", "post"])
     def qmatrix(self, request: Request, pk: str) -> Response:
         """PUT saves a version from JSON, and POST from a file. GET takes ?version=N."""
@@ -99,11 +119,14 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
             version = qmatrices.find_version(form, number)
         return Response(qmatrix_state(form, version))
 
+    @sends_file
+    @extend_schema(responses=OBJECT)
     @action(detail=True, methods=["post"], url_path="qmatrix/read")
     def read_qmatrix(self, request: Request, pk: str) -> Response:
         """What a file holds, without saving it."""
         return Response(sent_qmatrix(self.get_object(), request).to_json())
 
+    @extend_schema(request=QMatrixSerializer, responses=OBJECT)
     @action(detail=True, methods=["post"], url_path="qmatrix/check")
     def check_qmatrix(self, request: Request, pk: str) -> Response:
         """The checks of a Q-matrix, saved or not. Pretest items are no part of them."""
@@ -113,6 +136,7 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
             {"checks": list(map(asdict, check(qmatrix.only(absent(qmatrix.items, pretest)))))}
         )
 
+    @extend_schema(responses={200: _LIST})
     @action(detail=True, methods=["get"], url_path="qmatrix/versions")
     def qmatrix_versions(self, request: Request, pk: str) -> Response:
         versions = self.get_object().qmatrix_versions
@@ -120,6 +144,7 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
             versions.values("number", "reason", "created", "skills", saved_by=F("author__username"))
         )
 
+    @extend_schema(request=ExpertSerializer, responses={200: _LIST})
     @action(detail=True, methods=["get", "post"])
     def experts(self, request: Request, pk: str) -> Response:
         """POST adds one by `name`. Each has the address at which their coding is read and saved."""
@@ -129,6 +154,7 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
         return Response(
             [
                 {
+                    "id": each.pk,
                     "name": each.expert,
                     "version": each.number,
                     "page": each.get_absolute_url(),
@@ -138,8 +164,34 @@ class FormViewSet(viewsets.ModelViewSet[Form]):
             ]
         )
 
+    @extend_schema(request=RevisionSerializer, responses={201: FormSerializer})
     @action(detail=True, methods=["post"])
     def revise(self, request: Request, pk: str) -> Response:
         form = self.get_object()
         revised = revise(form, author=request.user, **RevisionSerializer.clean(request.data))
         return Response(FormSerializer(revised).data, 201)
+
+    @extend_schema(request=Restoring, responses=QMatrixSerializer)
+    @action(detail=True, methods=["post"], url_path="qmatrix/restore")
+    def restore_qmatrix(self, request: Request, pk: str) -> Response:
+        """Saves an earlier version as the newest."""
+        form, number = self.get_object(), Restoring.clean(request.data)["version"]
+        qmatrices.restore(form, qmatrices.find_version(form, number), request.user)
+        return Response(qmatrix_state(form))
+
+    @extend_schema(request=Copying, responses=QMatrixSerializer)
+    @action(detail=True, methods=["post"], url_path="qmatrix/copy-skills")
+    def copy_skills(self, request: Request, pk: str) -> Response:
+        """Adds the skills of another `form` that this one lacks."""
+        form, source = self.get_object(), fetch(Form, request, Copying.clean(request.data)["form"])
+        qmatrices.copy_skills(source, form, request.user)
+        return Response(qmatrix_state(form))
+
+    @extend_schema(responses={204: None})
+    @action(detail=True, methods=["delete"], url_path="experts/(?P<key>[^/]+)")
+    def expert(self, request: Request, pk: str, key: str) -> Response:
+        """Removes an expert, with their coding and their link."""
+        if (coding := fetch(Coding, request, key)).form != self.get_object():
+            raise Http404
+        coding.delete()
+        return Response(status=204)

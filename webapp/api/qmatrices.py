@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.cdm.qmatrix import QMatrix
+from webapp.api.base import OBJECT, sends_file
 from webapp.imports.limits import MOST_ITEMS
 from webapp.models import Coding, Form, QMatrixVersion
 from webapp.options import QMatrixOptions
@@ -83,6 +85,9 @@ class ExpertViewSet(viewsets.ViewSet):
     authentication_classes = ()
     permission_classes = ()
 
+    @sends_file
+    @extend_schema(methods=["put"], request=QMatrixSerializer)
+    @extend_schema(responses=QMatrixSerializer)
     def coding(self, request: Request, token: str) -> Response:
         coding = get_object_or_404(Coding, token=token)
         if request.method == "POST":
@@ -92,6 +97,8 @@ class ExpertViewSet(viewsets.ViewSet):
             codings.save_coding(coding, qmatrix, extra.notes, base)
         return Response(coding_state(coding))
 
+    @sends_file
+    @extend_schema(responses=OBJECT)
     def read(self, request: Request, token: str) -> Response:
         coding = get_object_or_404(Coding, token=token)
         qmatrix = sent_qmatrix(coding.form, request)

@@ -1,15 +1,20 @@
 """A form's rubric."""
 
+from drf_spectacular.utils import extend_schema
 from rest_framework import viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from webapp.api.base import OBJECT, sends_file
 from webapp.models import Form
 from webapp.services import rubrics
 from webapp.views.base import fetch, read_sent
 
 
 class RubricViewSet(viewsets.ViewSet):
+    @sends_file
+    @extend_schema(methods=["put"], request=OBJECT)
+    @extend_schema(responses=OBJECT)
     def rubric(self, request: Request, pk: str) -> Response:
         """PUT saves it from JSON, and POST from a file."""
         form = fetch(Form, request, pk)

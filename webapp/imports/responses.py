@@ -64,6 +64,8 @@ class Preview:
     ) -> dict[str, str]:
         self.show(table, proposed, proposed)
         roles = settle(proposed, choices.roles)
+        if choices.without_names:
+            roles = {name: "ignore" if role == "name" else role for name, role in roles.items()}
         self.show(table, proposed, roles)
         self.receipt.skip_columns(
             [name for name, role in roles.items() if role == "ignore"], "not used"

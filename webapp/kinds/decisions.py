@@ -32,7 +32,7 @@ _MOST_VALUES_OFFERED = 100
 
 def _choices(run: Stored) -> dict[str, Any]:
     """The method and standards by which a run reports."""
-    if "reported" not in run.table_names:
+    if "mirt" not in run.table_names:
         raise InputError("That run has no subscores. Start from one that has.")
     return json.loads(str(run.arrays["choices"]))
 

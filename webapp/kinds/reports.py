@@ -79,6 +79,11 @@ def _caveats(source: Source, writer: files.Writer) -> list[str]:
         notes.append(
             "The model fits poorly or is not settled, so every report says that it is provisional."
         )
+    if "school" in source.options["make"] and not writer.is_slice and not writer.groups:
+        notes.append(
+            "There is no school report, because the filter leaves no group whole. Group the"
+            " learners by the filter's variable."
+        )
     if writer.too_large:
         notes.append(
             f"There is no class report for {listed(writer.too_large)}: it takes up to"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.names import absent, mismatch
+from analysis.names import absent, fold, mismatch
 from analysis.responses import NOT_ADMINISTERED, OMITTED, distinct_rows
 from analysis.result import Result
 from analysis.types import InputError, Progress, listed
@@ -47,6 +47,19 @@ def _on_fitted_terms(inputs: Inputs) -> Snapshot:
     unknown, lacking = absent(inputs.data.items, names), absent(scored, inputs.data.items)
     if unknown and lacking:
         raise mismatch(unknown, "the new responses", lacking, "the fit")
+    now = {fold(key.item): key for key in own.keys}
+    if changed := [
+        k.item
+        for k in fitted.keys
+        if k.use == "scored"
+        and (new := now.get(fold(k.item)))
+        and new.key
+        and new.points().keys() != k.points().keys()
+    ]:
+        raise InputError(
+            f"The key of {listed(changed)} is not the one that the fit was made with. Fit again"
+            " with the new key, and score on that."
+        )
     tops = dict(zip(theirs.items, theirs.max_scores.tolist(), strict=True))
     keys = [key if key.key else replace(key, max_score=tops.get(key.item)) for key in fitted.keys]
     patterns, _, counts = distinct_rows((theirs.status == NOT_ADMINISTERED)[theirs.assessed])
@@ -129,6 +142,7 @@ def scoring_on(fitted: Mapping[str, Kind]) -> Kind:
             "groups": mastery_pages.GROUPS,
             "examinees": mastery_pages.EXAMINEES,
             "reported": replace(decision_pages.EXAMINEES, needs="mirt"),
+            "standards": decision_pages.STANDARDS,
             **rater_pages.SECTIONS,
             "rated": rater_pages.EXAMINEES,
             **profile_pages.SECTIONS,

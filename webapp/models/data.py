@@ -1,6 +1,8 @@
 """An administration, its uploaded files, and the versions of its data."""
 
+import json
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -8,6 +10,16 @@ from django.urls import reverse
 from webapp.imports.keys import ItemKey
 from webapp.models.forms import Form, Version
 from webapp.models.workspaces import Owned
+
+
+class OrderedJSONField(models.JSONField):
+    """PostgreSQL's jsonb would sort the keys."""
+
+    def db_type(self, connection: Any) -> str:
+        return "text"
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> str:
+        return json.dumps(value)
 
 
 class Administration(Owned):
@@ -78,7 +90,7 @@ class DataVersion(Version):
     blank = models.CharField(max_length=20)
     examinees = models.PositiveIntegerField()
     items = models.JSONField()
-    variables = models.JSONField()
+    variables = OrderedJSONField()
     receipts = models.JSONField()
 
     class Meta:

@@ -41,6 +41,9 @@ class Workspace(Owned):
     def get_absolute_url(self) -> str:
         return reverse("workspace", args=[self.pk])
 
+    def role_of(self, user: Any) -> str:
+        return self.memberships.filter(user=user).values_list("role", flat=True).first() or ""
+
 
 class Membership(Owned):
     """A user's new forms go to the workspace that they `chose` last."""

@@ -1,5 +1,6 @@
 """What each class's report says."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -73,19 +74,27 @@ def _scores(source: Source, keys: pd.Index) -> tuple[list[list[str]], list[list[
     return lines, columns
 
 
+def _runs_leftward(name: str) -> bool:
+    return not name.isascii() and any(unicodedata.bidirectional(c) in ("R", "AL") for c in name)
+
+
 def one_class(source: Source, values: list[str], people: pd.DataFrame) -> dict[str, Any]:
     words, statuses = source.words, source.statuses(people.index)
     twice = people["name"].duplicated(keep=False)
     names = people["name"].where(~twice, people["name"] + " (" + people["id"] + ")")
     shown = names.where(people["name"] != "", people["id"]).to_numpy()
+    # In a list, a name that runs right to left must not take its neighbours' digits along.
+    apart = np.array(
+        [f"\u2068{name}\u2069" if _runs_leftward(name) else name for name in shown], object
+    )
     skills = [
         {
             "name": name,
             "vague": skill in source.vague,
             "counts": np.bincount(own, minlength=len(STATUS_KEYS))[:-1].tolist(),
             "advice": words.of("advice", skill, source.snapshot.advice.get(skill, "")),
-            "teach": ", ".join(shown[own == NOT_YET]),
-            "unsure": ", ".join(shown[np.isin(own, (NOT_SURE, NOT_ASSESSED))]),
+            "teach": ", ".join(apart[own == NOT_YET]),
+            "unsure": ", ".join(apart[np.isin(own, (NOT_SURE, NOT_ASSESSED))]),
         }
         for skill, name, own in zip(
             source.skills, words.names(source.skills), statuses.T, strict=True

@@ -1,6 +1,5 @@
 """The files of a reports run, written in parts so that memory does not grow with the learners."""
 
-import re
 import shutil
 import tempfile
 import zipfile
@@ -15,16 +14,11 @@ from analysis.types import Floats, InputError, Progress, within
 from webapp.exports import to_csv, to_xlsx
 from webapp.reports import classes, learners, school, technical
 from webapp.reports.joining import join
-from webapp.reports.source import Source
+from webapp.reports.source import Source, file_name
 from webapp.reports.typesetting import typeset
 from webapp.runs.stored import Stored, with_ids
 
 _LEARNERS_AT_ONCE, _ROWS_AT_ONCE = 50, 300
-
-
-def file_name(*parts: str) -> str:
-    """Safe on every system, and in any script."""
-    return re.sub(r"[^\w-]+", "-", " ".join(parts)).strip("-")[:50].strip("-")
 
 
 def _packed(file: IO[bytes]) -> zipfile.ZipFile:
@@ -89,6 +83,8 @@ class Writer:
         if people is not self.source.people:
             own = people[self.source.variables[0]].iloc[0]
             groups = [group for group in groups if group[0][:1] == [own]]
+        if not groups:
+            return
         content = school.content(self.source, groups)
         starts = range(0, len(groups), 4 * _ROWS_AT_ONCE)
         parts = (content | {"rows": content["rows"][n : n + 4 * _ROWS_AT_ONCE]} for n in starts)
@@ -108,8 +104,7 @@ class Writer:
                 pairs = zip(content["learners"], some.to_numpy().tolist(), strict=True)
                 for number, (learner, (id_, name, *values)) in enumerate(pairs, first + 1):
                     folders = [
-                        file_name(variable, value)
-                        for variable, value in zip(source.variables, values, strict=True)
+                        own[value] for own, value in zip(source.folders, values, strict=True)
                     ]
                     path = "/".join([*folders, f"{number:0{width}}-{file_name(id_, name)}.pdf"])
                     archive.writestr(
@@ -134,7 +129,7 @@ class Writer:
                 own = within(progress, start, min(end, 1))
                 rows = with_ids(table.loc[members.index], source.roster, ["id", "name"])
                 entry = archive.open(
-                    f"{number}-{file_name(source.variables[0], *values)}.zip", "w", force_zip64=True
+                    f"{number}-{source.folders[0][values[0]]}.zip", "w", force_zip64=True
                 )
                 with entry, tempfile.TemporaryFile() as inner:
                     with _packed(inner) as bundle:

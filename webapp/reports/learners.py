@@ -32,16 +32,17 @@ def _totals(source: Source, keys: pd.Index) -> list[list[str]]:
     if not source.diagnosis:
         return [[]] * len(keys)
     words, table = source.words, source.diagnosis.table("profiles").loc[keys]
+    columns = ["total", "possible", "total_low", "total_high", "not_reached"]
     return [
         [
             words("total", total=f"{total:g}", possible=f"{possible:g}"),
-            words("total_range", low=f"{low:g}", high=f"{high:g}"),
+            words("not_reached", count=f"{unreached:g}")
+            if unreached
+            else words("total_range", low=f"{low:g}", high=f"{high:g}"),
         ]
         if total == total
         else [words("no_answers"), ""]
-        for total, possible, low, high in table[["total", "possible", "total_low", "total_high"]]
-        .to_numpy()
-        .tolist()
+        for total, possible, low, high, unreached in table[columns].to_numpy().tolist()
     ]
 
 

@@ -108,6 +108,14 @@ def _sentence(run: Stored) -> str:
             f" structure{' and monotonicity constraints' * summary['monotone']}{linked}, from"
             f" {summary['starts']} starts."
         )
+    if run.kind == "scoring" and "calibrated_on" in summary:
+        model = "Fusion model (Hartz, 2002)"
+        if summary["model"] in RULES:
+            model = f"{RULES[summary['model']].label} model (de la Torre, 2011)"
+        return (
+            f"Examinees were scored on an earlier calibration of the {model} on"
+            f" {summary['calibrated_on']:,} examinees, which was not estimated again."
+        )
     if run.kind == "fusion":
         return (
             f"The {'full' if summary['residual'] else 'reduced'} Fusion model (Hartz, 2002) was"

@@ -1,5 +1,6 @@
 """Results by group for a school or programme, from which no small group can be read."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +11,7 @@ from analysis.types import Flags, Floats, Integers
 from webapp.reports.learners import score_text
 from webapp.reports.source import NOT_ASSESSED, Source
 
-_EXTREME = 5  # percent: beyond it, a share would tell everyone's status
+_EXACT_FROM = 100  # learners
 _LABELS = ("school_title", "group", "size")
 
 
@@ -72,24 +73,55 @@ def _rows(
 
 
 def rows(source: Source) -> list[tuple[list[str], int, Floats]]:
-    """Every group at every level, under one pattern of suppression for all reports."""
-    values = pd.DataFrame(_values(source, source.people), source.people.index)
+    """Every group at every level, under one pattern of suppression for all reports.
+
+    A filter only picks whole groups, so that two reports differ by no small group either.
+    """
+    whole = source.everyone
+    values = pd.DataFrame(_values(whole, whole.people), whole.people.index)
     hidden = values.count().to_numpy() < source.options["min_group"]
-    return list(_rows(source, source.people, values, [], hidden))
+    found = list(_rows(whole, whole.people, values, [], hidden))
+    if whole is source:
+        return found
+    complete = [
+        names
+        for depth in range(len(source.variables) + 1)
+        for names, members in whole.groups(whole.people, depth)
+        if members.index.isin(source.people.index).all()
+    ]
+    return [row for row in found if row[0] in complete]
 
 
-def _text(source: Source, value: float, measure: dict[str, Any] | None) -> str:
+def _coarse(share: float, size: int) -> tuple[str, int]:
+    """A share in percent, and whether it is "under" or "over" that, or the "percent" itself.
+
+    Nobody's status can be read from it, directly or by subtraction from a larger group's.
+    """
+    step = 1 if size >= _EXACT_FROM else 10
+    bound = 5 if size >= _EXACT_FROM else min(10 * math.ceil(21 / size), 40)
+    if not bound <= 100 * share <= 100 - bound:
+        return ("under", bound) if share < 0.5 else ("over", 100 - bound)
+    return "percent", step * round(100 * share / step)
+
+
+def _text(source: Source, value: float, size: int, measure: dict[str, Any] | None) -> str:
     if value != value:
         return "\u2013"
     if measure:
         return score_text(value, measure)
-    percent = round(100 * value)
-    key = "under" if percent < _EXTREME else "over" if percent > 100 - _EXTREME else "percent"
-    return source.words(key, percent=np.clip(percent, _EXTREME, 100 - _EXTREME))
+    key, percent = _coarse(value, size)
+    return source.words(key, percent=percent)
+
+
+def _cell(value: float, size: int, measure: dict[str, Any] | None) -> tuple[float, str]:
+    if measure or value != value:
+        return value, "suppressed" * (value != value)
+    key, percent = _coarse(value, size)
+    return percent / 100, f"{key} this value" * (key != "percent")
 
 
 def content(source: Source, groups: list[tuple[list[str], int, Floats]]) -> dict[str, Any]:
-    words, columns, top = source.words, _columns(source), len(groups[0][0])
+    words, columns, top = source.words, _columns(source), min(len(group[0]) for group in groups)
     lines = [
         {
             "name": source.label(names, max(len(names) - 1, 0)) or words("everyone"),
@@ -99,7 +131,7 @@ def content(source: Source, groups: list[tuple[list[str], int, Floats]]) -> dict
                 None
                 if np.isnan(means).all()
                 else [
-                    _text(source, mean, measure)
+                    _text(source, mean, size, measure)
                     for mean, (_, measure) in zip(means, columns, strict=True)
                 ]
             ),
@@ -124,7 +156,7 @@ def content(source: Source, groups: list[tuple[list[str], int, Floats]]) -> dict
 
 
 def table(source: Source, groups: list[tuple[list[str], int, Floats]]) -> pd.DataFrame:
-    """As printed: a share is never more extreme than the report's bounds."""
+    """With shares as coarse as they are printed."""
     records = [
         (
             source.label(names) or source.words("everyone"),
@@ -137,8 +169,7 @@ def table(source: Source, groups: list[tuple[list[str], int, Floats]]) -> pd.Dat
                 if name in source.skills
                 else "share placed"
             ),
-            mean if measure else np.clip(round(mean, 2), _EXTREME / 100, 1 - _EXTREME / 100),
-            "suppressed" * bool(np.isnan(mean)),
+            *_cell(float(mean), size, measure),
         )
         for names, size, means in groups
         for (name, measure), mean in zip(_columns(source), means, strict=True)

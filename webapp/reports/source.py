@@ -1,7 +1,8 @@
 """The results that reports draw on, gathered from the runs that they start from."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from analysis.responses import Responses
 from analysis.types import InputError, Integers, listed
 from webapp.imports.dataset import variables_of
 from webapp.kinds.base import Inputs
-from webapp.reports.wording import Words
+from webapp.reports.wording import RIGHT_TO_LEFT, Words
 from webapp.runs.snapshot import Snapshot, find_variable, matching
 from webapp.runs.stored import Stored
 
@@ -25,6 +26,11 @@ _USUAL_GROUPS = (
     ("school", "school name", "school_id"),
     ("class", "classroom", "class name", "class_id"),
 )
+
+
+def file_name(*parts: str) -> str:
+    """Safe on every system, and in any script."""
+    return re.sub(r"[^\w-]+", "-", " ".join(parts)).strip("-")[:50].strip("-")
 
 
 def usual_groups(roster: pd.DataFrame) -> list[str]:
@@ -114,7 +120,7 @@ class Source:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.options["wording"])
+        return Words(self.options["wording"], self.options["language"])
 
     @cached_property
     def variables(self) -> list[str]:
@@ -152,6 +158,25 @@ class Source:
             plain.str.replace(r"[0-9]+", lambda m: m[0].zfill(9), regex=True), sort=True
         )[0]
         return people.iloc[np.lexsort([names, *ranks[::-1]])]
+
+    @cached_property
+    def everyone(self) -> "Source":
+        """The same without the filter."""
+        if not self.snapshot.where:
+            return self
+        return replace(self, snapshot=replace(self.snapshot, where={}))
+
+    @cached_property
+    def folders(self) -> list[dict[str, str]]:
+        """Per variable, a file name for each value that no other value has."""
+        names = []
+        for variable in self.variables:
+            plain = pd.Series({v: file_name(variable, v) for v in self.people[variable].unique()})
+            again = plain.groupby(plain.str.casefold()).cumcount()
+            names.append(
+                dict(plain.where(again == 0, plain + " (" + (again + 1).astype(str) + ")"))
+            )
+        return names
 
     def groups(self, people: pd.DataFrame, depth: int) -> Iterator[tuple[list[str], pd.DataFrame]]:
         """The values and members of each group of the first `depth` variables."""
@@ -245,6 +270,7 @@ class Source:
             ),
             "paper": self.options["paper"],
             "language": self.options["language"],
+            "right_to_left": self.options["language"].lower() in RIGHT_TO_LEFT,
             "logo": snapshot.logo,
             "notices": list(map(self.words, notices)),
             "statuses": list(map(self.words, STATUS_KEYS)),

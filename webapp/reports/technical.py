@@ -233,7 +233,13 @@ def _data(source: Source) -> Iterator[Block]:
     run, name = source.per_examinee[0]
     chosen = f", only where {run.snapshot.filter_text}" * bool(run.snapshot.where)
     yield {"text": f"The results are of {counted(len(run.table(name)), 'examinee')}{chosen}."}
-    yield from ({"text": line} for line in source.snapshot.receipt)
+    if source.snapshot.where != run.snapshot.where:
+        yield {"text": "The choice of learners for the other reports does not apply here."}
+    # A scoring sorts blanks by the booklets of its fit, which the receipt could not know.
+    lines = source.snapshot.receipt
+    yield from (
+        {"text": line} for line in lines if run.kind != "scoring" or not line.startswith("Blanks")
+    )
 
 
 def _qmatrix(source: Source) -> Iterator[Block]:

@@ -15,6 +15,7 @@ PARTS = {
         "total_range": (
             "Scores vary from day to day. The usual score is most likely {low} to {high}."
         ),
+        "not_reached": "Questions at the end that were not reached, and earned no points: {count}.",
         "no_answers": "Not assessed: no answers were recorded.",
         "skills": "Skills",
         "skill": "Skill",
@@ -109,14 +110,14 @@ PARTS = {
         "school_title": "Results by group",
         "group": "Group",
         "size": "Learners",
-        "suppressed": "Too few to show",
+        "suppressed": "Not shown",
         "under": "under {percent}%",
         "over": "over {percent}%",
         "percent": "{percent}%",
         "school_skills": "For each skill, the share of those assessed who have likely mastered it.",
         "school_scores": "For each score, the mean.",
         "school_profiles": "For each profile, the share of those assessed who are placed in it.",
-        "school_note": "Small groups differ a lot by chance.",
+        "school_note": "Small groups differ a lot by chance, so their shares are rounded to tens.",
         "suppression_note": (
             "Results of fewer than {count} learners are not shown, nor are those from which they"
             " could be worked out."
@@ -142,6 +143,7 @@ PER_SKILL = {
     "description": "Description",
     "advice": "Next step when not yet mastered",
 }
+RIGHT_TO_LEFT = ("ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi")
 _FIELD = re.compile(r"\{(\w+)\}")
 
 
@@ -167,8 +169,13 @@ def check(wording: Mapping[str, str]) -> dict[str, str]:
 
 
 class Words:
-    def __init__(self, wording: Mapping[str, str]) -> None:
-        self._texts = DEFAULTS | {fold(key): text for key, text in wording.items()}
+    """On a right-to-left page, what is still in English keeps its own direction."""
+
+    def __init__(self, wording: Mapping[str, str], language: str = "en") -> None:
+        usual = DEFAULTS
+        if language.lower() in RIGHT_TO_LEFT:
+            usual = {key: text and f"\u2066{text}\u2069" for key, text in DEFAULTS.items()}
+        self._texts = usual | {fold(key): text for key, text in wording.items()}
 
     def __call__(self, key: str, /, **values: object) -> str:
         text = self._texts[key]

@@ -197,7 +197,11 @@ def erase_examinees(administration: Administration, ids: Sequence[str]) -> None:
             _erase_from_upload(upload, {*ids, *own}, swap)
             upload.source, upload.preview = (
                 "",
-                {"receipt": _scrubbed(upload.preview["receipt"], mention)},
+                {
+                    "error": "",
+                    "questions": [],
+                    "receipt": _scrubbed(upload.preview["receipt"], mention),
+                },
             )
             upload.save()
 

@@ -22,7 +22,7 @@ from webapp.runs.snapshot import Snapshot, matching
 from webapp.runs.stored import load_dataset
 from webapp.runs.sweep import release
 from webapp.runs.task import publish
-from webapp.services import operational, pooling
+from webapp.services import batches, operational, pooling
 from webapp.services.codings import handed_in
 from webapp.services.forms import lock
 from webapp.services.qmatrices import Annotations, current_qmatrix, save_qmatrix, skill_texts
@@ -301,3 +301,4 @@ def cancel(run: Run) -> None:
     )
     for parent in awaited:
         cancel(parent)
+    transaction.on_commit(batches.tidy)

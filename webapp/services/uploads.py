@@ -88,6 +88,11 @@ def recast(upload: Upload, role: str) -> None:
 
 def reopen(upload: Upload) -> Upload:
     """A draft of the same file, whose choices can be corrected."""
+    if not upload.source:
+        raise InputError(
+            f"{upload.name} was not kept, because names were left out or an examinee was erased."
+            " Replace it with the file."
+        )
     same = {
         name: getattr(upload, name) for name in ("role", "name", "tag", "size", "source", "choices")
     }
@@ -233,6 +238,14 @@ def prepare(
             author,
         )
         upload.accepted, upload.preview = True, upload.preview | outcome
+        if choices.without_names:
+            transaction.on_commit(Folder(upload.source).delete)
+            transaction.on_commit(forms.forget_deleted_rows)
+            administration.uploads.filter(source=upload.source, accepted=False).exclude(
+                pk=upload.pk
+            ).delete()
+            administration.uploads.filter(source=upload.source).update(source="")
+            upload.source, upload.preview = "", upload.preview | {"columns": [], "lines": []}
         upload.save()
 
     return record

@@ -12,8 +12,10 @@ from django.views.decorators.http import require_POST
 from analysis.types import InputError
 from webapp.kinds.diagnoses import DIAGNOSES
 from webapp.models import Form, Run, Upload, visible
+from webapp.models.workspaces import CODER
 from webapp.services import forms, qmatrices, revision, rubrics
 from webapp.services.accounts import workspace_of
+from webapp.services.batches import IS_SLICE
 from webapp.services.example import create_example
 from webapp.services.runs import is_of_another_rubric
 from webapp.views.base import fetch, text
@@ -37,7 +39,9 @@ def example(request: HttpRequest) -> HttpResponse:
 
 def analyses(form: Form) -> Any:
     """The form's runs, ready to say whether they are outdated."""
-    runs = form.runs.exclude(kind=Run.IMPORT).select_related("data_version__administration")
+    runs = form.runs.exclude(Q(kind=Run.IMPORT) | IS_SLICE).select_related(
+        "data_version__administration"
+    )
     return runs.prefetch_related(
         "data_version__administration__data_versions",
         "qmatrix_version",
@@ -83,6 +87,8 @@ def _rated_steps(form: Form, usable: QuerySet[Run]) -> dict[str, Any]:
 
 def overview(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = fetch(Form, request, pk)
+    if form.workspace.role_of(request.user) == CODER:
+        return redirect("qmatrix", pk)
     administration = form.administrations.filter(data_versions__isnull=False).first()
     runs = analyses(form)
     usable = runs.filter(

@@ -165,9 +165,9 @@ def detail(request: HttpRequest, pk: UUID, section: str = "") -> HttpResponse:
         "other_rubric": runs.is_of_another_rubric(run),
         "can_score": bool(kind.score),
         "first": section == next(iter(tabs)),
-        "siblings": visible(Run, request.user)
-        .filter(kind=run.kind, state=Run.FINISHED)
-        .exclude(pk=pk)[:30],
+        "siblings": run.workspace.runs.filter(kind=run.kind, state=Run.FINISHED).exclude(pk=pk)[
+            :30
+        ],
     }
     if section == "tables":
         fits = run.finished_parents if run.kind == "scoring" else []
