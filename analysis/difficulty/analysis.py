@@ -77,7 +77,7 @@ def explain(
         if "biased" in bank.items
         else None,
         "explained": float(variance["share"].sum()),
-        "reading": reading(variance, found["cv_r2"]),
+        "reading": reading(tables, found),
         "passage_residual_sd": model.fit.passage_variance**0.5,
         "item_residual_sd": model.fit.item_variance**0.5,
         "converged": bool(done),

@@ -15,14 +15,26 @@ _LEAST_SHARE, _MARGIN, _FEW_PASSAGES = 0.1, 0.05, 20
 Tables = Mapping[str, pd.DataFrame]
 
 
-def reading(variance: pd.DataFrame, cv_r2: float) -> str:
+def _clear(regression: pd.DataFrame) -> pd.DataFrame:
+    return regression.query(f"adjusted_p_value < {LEVEL}")
+
+
+def reading(tables: Tables, accuracy: Mapping[str, Any]) -> str:
     """What the shares say about validity, by the argument of Freedle and Kostin."""
-    shares = variance.set_index("level")["share"]
+    shares = tables["variance"].set_index("level")["share"]
     text, item = shares[[PASSAGE, BOTH]].sum(min_count=1), shares[ITEM]
     if pd.isna(text) or pd.isna(item):
-        return "To weigh the passage against the item's wording, add features of both."
-    if text + item < _LEAST_SHARE or cv_r2 <= 0:
+        return (
+            "To weigh the passage against the item's wording, the regression needs features of"
+            " both."
+        )
+    if text + item < _LEAST_SHARE or accuracy["cv_r2"] <= 0:
         return "These features explain too little to say where difficulty comes from."
+    if not accuracy["believable"] and _clear(tables["regression"]).empty:
+        return (
+            "These shares may be chance, so they do not say where difficulty comes from. Add"
+            " passages, items or examinees."
+        )
     if text > item + _MARGIN:
         return (
             "Difficulty comes more from the passages, and from what items ask about them, than from"
@@ -49,11 +61,12 @@ def findings(summary: Mapping[str, Any], tables: Tables) -> list[str]:
         (
             f"The features explain {summary['explained']:.0%} of the variance in difficulty:"
             f" {listed(parts)}."
+            if len(shares)
+            else "No feature could enter the regression."
         ),
         summary["reading"],
     ]
-    clear = tables["regression"].query(f"adjusted_p_value < {LEVEL}")
-    clear = clear.sort_values("per_sd", key=abs, ascending=False)
+    clear = _clear(tables["regression"]).sort_values("per_sd", key=abs, ascending=False)
     for word, rows in (("harder", clear["coefficient"] > 0), ("easier", clear["coefficient"] < 0)):
         causes = [
             f"{term} (against {reference})" if reference else f"higher {term}"

@@ -10,7 +10,7 @@ from scipy.special import stdtr, stdtrit
 
 from analysis.difficulty.bank import LEVELS, Bank
 from analysis.difficulty.mixed import Mixed, Nesting
-from analysis.difficulty.selection import NO_GAIN, choose
+from analysis.difficulty.selection import COLLINEAR, NO_GAIN, choose
 from analysis.difficulty.terms import Terms, inflation
 from analysis.inference import LEVEL, holm
 from analysis.names import absent
@@ -105,8 +105,13 @@ def variance_table(bank: Bank, model: Regression) -> pd.DataFrame:
         offered = sum(own == level for own in bank.levels.values())
         used = sum(bank.levels[name] == level for name in model.features)
         shares = (share, gains[subsets[0]], gains[subsets[-1] - {level}])
-        found = np.maximum(shares, 0) if offered else [np.nan] * 3
-        rows.append((level, offered, used, *found, "" if offered else "no feature of this level"))
+        weighed = used or any(
+            bank.levels[name] == level and reason in (NO_GAIN, COLLINEAR)
+            for name, reason in model.reasons.items()
+        )
+        note = "none was tried in the regression" if offered else "no feature of this level"
+        found = np.maximum(shares, 0) if weighed else [np.nan] * 3
+        rows.append((level, offered, used, *found, "" if weighed else note))
     table = pd.DataFrame(
         rows, columns=["level", "features", "used", "share", "alone", "unique", "note"]
     )

@@ -10,6 +10,7 @@ from analysis.difficulty.terms import Terms, inflation, standardized
 from analysis.types import Floats
 
 MOST_INFLATION, _ALIASED, _MOST_MISSING = 10.0, 1e8, 0.3
+COLLINEAR = "collinear with the features used"
 NO_GAIN = "there are more features than the items can bear, and it adds too little"
 
 
@@ -72,9 +73,7 @@ def choose(
         kept = _forward(pool, names, outcome)
     for name in names:
         if name not in kept:
-            reasons[name] = (
-                "collinear with the features used" if pool.collinear(kept, name) else NO_GAIN
-            )
+            reasons[name] = COLLINEAR if pool.collinear(kept, name) else NO_GAIN
     return [name for name in names if name in kept], reasons
 
 

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.groups.grouping import build_groups
+from analysis.groups.grouping import MOST_GROUPS, SMALLEST_GROUP, build_groups
+from analysis.names import natural
 from analysis.rasch import tables as build
 from analysis.rasch.bias import banded, interactions
 from analysis.rasch.estimate import centred
@@ -110,8 +111,8 @@ def analyse(forms: Sequence[Form], options: Options, progress: Progress = no_pro
         found, notes = _bias(pool, cells, answers, anchor.position[:count], options, progress)
         tables, said = tables | found, said + notes
         said += ["The estimates behind bias and drift did not converge."] * (not anchor.converged)
-    flagged = set(tables["bias"].query("flagged")["item"]) if options.bias else set()
-    if options.bias:
+    flagged = set(tables["bias"].query("flagged")["item"]) if "bias" in tables else set()
+    if "bias" in tables:
         items.insert(len(items.columns) - 1, "biased", items["item"].isin(flagged))
     summary = {
         "method": options.method,
@@ -121,7 +122,7 @@ def analyse(forms: Sequence[Form], options: Options, progress: Progress = no_pro
         "converged": estimate.converged,
         "deviance": float(estimate.deviance),
         "person_sd": float(estimate.sd),
-        "biased_items": len(flagged) if options.bias else None,
+        "biased_items": len(flagged) if "bias" in tables else None,
         **_counts(tables, everyone),
         "compute_seconds": time.perf_counter() - began,
     }
@@ -145,14 +146,24 @@ def _bias(
     found: dict[str, dict[str, pd.DataFrame]] = {"bias": {}, "groups": {}}
     for number, variable in enumerate(options.bias):
         progress(0.8 + 0.2 * number / len(options.bias), f"Looking for bias by {variable}")
-        values = banded(pool.variable(variable), options.cuts.get(variable, ()))
-        groups = build_groups(values, answers.cell_of >= 0)
+        given = pool.variable(variable)
+        values = banded(given, options.cuts.get(variable, ()))
+        if odd := sorted(set(given[(values == "") & (given != "")]), key=natural):
+            said.append(f"By {variable}: no band holds {listed(odd)}, taken to mean unknown.")
+        try:
+            groups = build_groups(values, answers.cell_of >= 0)
+        except InputError:
+            said.append(
+                f"Bias by {variable} is not tested: it takes 2 to {MOST_GROUPS} groups of at least"
+                f" {SMALLEST_GROUP} examinees each.{' Try wider bands.' * (values is not given)}"
+            )
+            continue
         found["bias"][variable] = interactions(
             cells, answers, steps, groups.codes, names, groups.names
         )
         found["groups"][variable] = groups.table
         said += [f"By {variable}: {caveat}" for caveat in groups.caveats()]
-    for name, parts in found.items() if options.bias else ():
+    for name, parts in found.items() if found["bias"] else ():
         tables[name] = pd.concat(parts, names=["variable"]).reset_index(0).reset_index(drop=True)
     if (common := pool.holds.sum(axis=0) > 1).any():
         form_of = np.where(pool.took.sum(axis=1) == 1, pool.took.argmax(axis=1), -1)

@@ -10,6 +10,7 @@ from scipy.special import ndtr, stdtr
 
 from analysis.groups.grouping import MOST_GROUPS
 from analysis.inference import LEVEL, holm
+from analysis.missing_codes import likely_codes
 from analysis.rasch import model
 from analysis.rasch.joint import measure
 from analysis.rasch.model import Answers, Cells
@@ -19,13 +20,17 @@ LARGE, FEWEST_ANSWERS, _BANDS = 0.5, 10, 4
 
 
 def banded(values: "pd.Series[str]", cuts: Sequence[float] = ()) -> "pd.Series[str]":
-    """Ages, and numbers too many to be codes, as bands that end at `cuts` or at the quartiles."""
+    """Ages, and numbers too many to be codes, as bands that end at `cuts` or at the quartiles.
+
+    Words among the numbers, and missing codes such as 999, are in no band.
+    """
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce").to_numpy(float)
     known = np.isfinite(numbers)
     is_age = re.search(r"(?<![a-z])age(?![a-z])", str(values.name).lower())
     many = len(np.unique(numbers[known])) > (_BANDS + 1 if is_age else MOST_GROUPS)
     if not known.any() or not (cuts or (many and known.sum() >= 0.9 * (values != "").sum())):
         return values
+    known &= ~np.isin(numbers, likely_codes(np.unique(numbers[known]).tolist()))
     ends = np.unique(
         cuts or np.quantile(numbers[known], np.arange(1, _BANDS) / _BANDS, method="lower")
     )

@@ -12,6 +12,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 
 from analysis.difficulty.analysis import Options, explain
 from analysis.difficulty.bank import build_bank
+from analysis.difficulty.findings import reading
 from analysis.difficulty.mixed import Nesting
 from analysis.difficulty.prediction import predict
 from analysis.difficulty.regression import regress, variance_table
@@ -224,3 +225,22 @@ def test_bad_input_is_explained(study):
     ]:
         with pytest.raises(InputError, match=message):
             explain(*given)
+
+
+def test_a_level_that_was_not_tried_has_no_share_and_decides_nothing(study):
+    bank, items, *_, arrays, _ = study
+    named = [name for name, level in LEVELS.items() if level != "item"]
+    result = explain(items, bank.features, LEVELS, arrays, Options(named))
+    assert np.isnan(result.tables["variance"].set_index("level")["share"]["item"])
+    assert "needs features of both" in result.summary["reading"]
+
+
+def test_large_shares_without_evidence_support_nothing():
+    tables = {
+        "variance": pd.DataFrame(
+            {"level": ["passage", "item", "item-by-passage"], "share": [1, 0, 0]}
+        ),
+        "regression": pd.DataFrame({"adjusted_p_value": [0.4]}),
+    }
+    assert "may be chance" in reading(tables, {"cv_r2": 0.06, "believable": False})
+    assert "supports the test" in reading(tables, {"cv_r2": 0.4, "believable": True})

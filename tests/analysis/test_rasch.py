@@ -242,3 +242,20 @@ def test_bad_input_is_explained_and_progress_can_cancel():
             analyse(forms, options)
     with pytest.raises(ZeroDivisionError):
         analyse([made], Options(), lambda share, _: 1 / (share < 0.11))
+
+
+def test_a_class_too_small_for_bias_still_gets_its_difficulties():
+    made = form(answer(abilities(30), TRUTH[:12]), variables={"gender": ["F", "M"] * 15})
+    result = analyse([made], Options(bias=["gender"]))
+    assert result.summary["biased_items"] is None
+    assert "biased" not in result.tables["items"]
+    assert any("Bias by gender is not tested" in caveat for caveat in result.caveats)
+
+
+def test_missing_codes_among_ages_are_named_and_in_no_band():
+    ages = [str(15 + row % 40) for row in range(370)] + ["999", "99", "-1"] * 10
+    made = form(answer(abilities(400), TRUTH[:12]), variables={"age": ages})
+    result = analyse([made], Options(bias=["age"]))
+    assert result.tables["groups"].set_index("group")["examinees"]["(no value)"] == 30
+    assert any("no band holds" in caveat and "999" in caveat for caveat in result.caveats)
+    assert "" not in set(banded(pd.Series(map(str, range(5, 100)), name="age")))

@@ -70,3 +70,14 @@ def test_another_language_gets_only_the_indices_that_hold(cli):
     assert row["words"] == 10
     assert np.isnan(row["flesch"])
     assert "not in English" in row["note"]
+
+
+@pytest.mark.parametrize("dropped", [[], ["id"]])
+def test_equal_ids_link_forms_only_when_the_user_says_so(cli, dropped):
+    tables = (table.assign(id=range(1, 401)).drop(columns=dropped) for table in linked_forms())
+    forms = [cli("rasch", f"title=F{n}", responses=table) for n, table in enumerate(tables)]
+    assert "F0 and F1 share 400 IDs" in cli("rasch", parents=forms).error
+    assert "not linked" in cli("rasch", "match_ids=false", parents=forms).error
+    same = cli("rasch", "match_ids=true", parents=forms)
+    assert same.table("links")["common_persons"].tolist() == [400]
+    assert any("link is false" in caveat for caveat in same.summary["caveats"])

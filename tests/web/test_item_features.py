@@ -7,10 +7,11 @@ from rest_framework.test import APIClient
 from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 
 from tests.forms import CODES, linked_forms, rasch_table
-from tests.web.helpers import api_for, as_upload, work
+from tests.web.helpers import api_for, as_upload, finish, work
 from webapp.kinds import KINDS
 from webapp.models import Run, Upload
 from webapp.services.content import content_of
+from webapp.services.erasure import erase_examinees
 
 PETS = 'The dog ran.\n\nThe cat said, "I, too, ran."'
 PASSAGES = pd.DataFrame(
@@ -206,6 +207,7 @@ def test_the_example_finds_what_was_planted_and_predicts_a_draft(owner):
         "key": "A",
     }
     assert "What is broken?" in owner.post(start, draft | {"codes:explicitness": "maybe"}).text
+    assert "is not the letter or number" in owner.post(start, draft | {"key": "E"}).text
     found = []
     for code in ("explicit", "implicit"):
         owner.post(start, draft | {"codes:explicitness": code})
@@ -214,3 +216,80 @@ def test_the_example_finds_what_was_planted_and_predicts_a_draft(owner):
         found[0].summary["difficulty"] < found[1].summary["difficulty"] < found[1].summary["high"]
     )
     check_pages(owner, found[1])
+
+
+def test_the_link_for_the_qmatrix_does_not_open_the_passages_and_keys(owner, sitting, place):
+    link, guest = (
+        owner.post(f"/api{place}/features/coders/", {"name": "Ana"}).json()[0],
+        APIClient(),
+    )
+    coding, page = sitting.form.codings.get(), guest.get(link["page"]).text
+    assert "The dog ran" in page
+    assert coding.token not in page
+    assert link["page"] in owner.get(f"{place}/features/coders/").text
+    assert guest.get(re.search(r"/coding/\w+/features\.csv", page)[0]).status_code == 200
+    for secret in (coding.token, coding.pk.hex, coding.pk.hex + coding.token):
+        for path in ("/coding/X/features/", "/coding/X/features.csv", "/api/coding/X/features/"):
+            assert guest.get(path.replace("X", secret)).status_code == 404
+
+
+def test_a_member_who_codes_is_offered_only_pages_that_open(owner, place):
+    coder = api_for("coder", owner.workspace, "coder")
+    page = coder.get(f"{place}/texts/").text
+    links = re.findall(rf'(?:href|action)="({place}/(?:texts|features)[^"]*)"', page)
+    assert {coder.get(link).status_code for link in links} == {200}
+    assert "Import passages" not in page
+    assert "Import passages" in owner.get(f"{place}/texts/").text
+
+
+def test_missing_codes_make_no_category_and_are_pointed_out(owner, sitting, place):
+    table = "item,explicitness,plausible distractors\nQ1,?,0\nQ2,implicit,2\nQ3,explicit,9\n"
+    sent = owner.post(f"/api{place}/texts/", {"table": "items", "file": as_upload(table)}).json()
+    assert sent["codes"]["explicitness"] == {"Q2": "implicit", "Q3": "explicit"}
+    assert "Plausible distractors has 9, far from" in " ".join(sent["receipt"])
+
+
+def test_forms_that_code_a_feature_on_different_scales_are_not_mixed(owner):
+    first, second = (imported(owner, table) for table in linked_forms())
+    owner.post(
+        f"/administrations/{first.pk}/start/rasch/", {"forms[]": second.pk, "common": "names"}
+    )
+    rasch = work()
+    for sitting, rows in ((first, "Q1,up to 25%\nQ2,over 75%"), (second, "Q17,20\nQ18,80")):
+        file = as_upload(f"item,Share of relevant text\n{rows}\n")
+        owner.post(f"/forms/{sitting.form_id}/texts/", {"what": "items", "file": file})
+    owner.post(f"/runs/{rasch.pk}/start/item-features/")
+    assert "coded on one scale" in finish(Run.objects.get(state=Run.QUEUED).pk).error
+
+
+@pytest.mark.django_db(transaction=True)
+def test_erasing_from_either_form_keeps_the_others_measures(owner):
+    first, second = (imported(owner, table) for table in linked_forms())
+    start, chosen = (
+        f"/administrations/{first.pk}/start/rasch/",
+        {"forms[]": second.pk, "common": "names"},
+    )
+    owner.post(start, chosen)
+    run = work()
+    address = f"/runs/{run.pk}/tables/persons.csv"
+    before = owner.get(address).content.decode().splitlines()
+    erase_examinees(first, ["a7"])
+    owner.post(start, chosen)
+    erase_examinees(second, ["b7"])
+    assert "erased while this run waited" in finish(Run.objects.get(state=Run.QUEUED).pk).error
+    after = owner.get(address).content.decode().splitlines()
+    assert len(after) == len(before) - 1
+    assert after == [line for line in before if not re.match('"?a7"?,', line)]
+    owner.post(f"/forms/{first.form_id}/features/", {"file": as_upload(CODES[:12])})
+    owner.post(f"/runs/{run.pk}/start/item-features/")
+    assert work().summary["features_used"] == 1
+
+
+def test_features_that_never_vary_give_a_plain_result(owner, sitting):
+    owner.post(f"/administrations/{sitting.pk}/start/rasch/")
+    rasch, same = work(), CODES.assign(explicitness="explicit")
+    owner.post(f"/forms/{sitting.form_id}/features/", {"file": as_upload(same)})
+    owner.post(f"/runs/{rasch.pk}/start/item-features/")
+    run = work()
+    assert run.stored.findings[0] == "No feature could enter the regression."
+    assert "reading" in check_pages(owner, run)

@@ -3,7 +3,6 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from django.shortcuts import get_object_or_404
 from django.urls import path, reverse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -15,7 +14,7 @@ from analysis.types import InputError, listed
 from webapp.api.base import Fetching
 from webapp.imports.content import LEVELS, Content, Passage, Wording, coded_feature
 from webapp.imports.values import item_name
-from webapp.models import Coding, Form
+from webapp.models import Form
 from webapp.options import Choice, Options
 from webapp.services import codings, content
 from webapp.views import features, texts
@@ -169,7 +168,10 @@ class ContentViewSet(Fetching, viewsets.GenericViewSet[Form]):
         return Response(
             [
                 {"name": each.expert}
-                | {key: reverse(route, args=[each.token]) for key, route in routes.items()}
+                | {
+                    key: reverse(route, args=[content.coder_secret(each)])
+                    for key, route in routes.items()
+                }
                 for each in form.codings.all()
             ]
         )
@@ -198,7 +200,7 @@ class CoderViewSet(viewsets.ViewSet):
     )
     def coding(self, request: Any, token: str) -> Response:
         """The form's content with this coder's codes. PATCH merges codes, and POST a file."""
-        coding = get_object_or_404(Coding, token=token)
+        coding = content.coder_with(token)
         if request.method == "POST":
             content.import_table(coding.form, "codes", *read_sent(request), None, coding)
         elif request.method == "PATCH":

@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 import numpy as np
 
+from analysis.missing_codes import likely_codes
 from analysis.names import absent, fold, natural, repeated
 from analysis.text.catalogue import CATALOGUE, Level
 from analysis.text.scheme import CodedFeature
@@ -29,7 +30,7 @@ from webapp.imports.files import Grid
 from webapp.imports.item_table import ITEM_HEADERS, key_columns
 from webapp.imports.limits import check_columns, check_size
 from webapp.imports.table import Table, open_file, to_table
-from webapp.imports.values import NO_VALUE, item_name, number, squeezed
+from webapp.imports.values import NO_VALUE, item_name, number, number_text, squeezed
 
 _PASSAGE = ("passage", "passages", "passageid", "passagename", "passageno", "testlet", "stimulus")
 _TEXT = ("text", "passagetext", "content", "body")
@@ -206,7 +207,7 @@ def _with_columns(
         if any(column is each for each in used):
             continue
         rows = zip(places, _names(table, column), strict=True)
-        if not (codes := {place: code for place, code in rows if code}):
+        if not (codes := {place: code for place, code in rows if code.strip("?")}):
             continue
         feature = content.feature(column.name)
         if extend and column.header and (fitted := _fitted(content, column.name, codes)) != feature:
@@ -219,11 +220,22 @@ def _with_columns(
             )
         if feature:
             content = content.coded(_changes(feature, codes), coder)
+            receipt.notices += _doubts(feature, codes)
         else:
             skipped.append(column.name)
     receipt.skip_columns(skipped, "not a coded feature")
     content.check()
     return content
+
+
+def _doubts(feature: CodedFeature, codes: Mapping[Place, str]) -> list[str]:
+    numbers = (value for code in codes.values() if (value := number(code)) is not None)
+    if feature.categories or not (odd := likely_codes(numbers)):
+        return []
+    return [
+        f"{feature.label} has {listed(map(number_text, odd))}, far from its other values, and"
+        " each counts as a number. If it means unknown, clear those codes."
+    ]
 
 
 def _changes(feature: CodedFeature, codes: Mapping[Place, str]) -> list[Change]:

@@ -102,6 +102,7 @@ def compute(
     from analysis.difficulty.bank import label
 
     began, rasch, scheme = time.perf_counter(), inputs.parents[0], build.scheme_of(inputs.snapshot)
+    build.check_scales(inputs.snapshot)
     features, passages, tables, said = _gather(
         inputs, options["language"], within(progress, 0, 0.6)
     )
@@ -132,7 +133,7 @@ def compute(
     values = items.filter(
         ["item", "passage", "difficulty", "se", "infit", "outfit", "biased"]
     ).merge(features, left_on="item", right_index=True)
-    unlinked = [caveat for caveat in rasch.caveats if "not linked" in caveat]
+    unlinked = [each for each in rasch.caveats if "not linked" in each or "link is false" in each]
     return replace(
         result,
         summary=result.summary | {"compute_seconds": time.perf_counter() - began},

@@ -44,6 +44,17 @@ class DraftOptions(RunOptions):
     codes = texts()
 
 
+def _check_key(item: Wording) -> None:
+    from analysis.text.indices import Undefined
+    from analysis.text.items import Item, key_position
+
+    if item.key and item.options:
+        try:
+            key_position(Item(item.name, item.stem, item.options, build.key_of(item)))
+        except Undefined as problem:
+            raise InputError(f"Correct the draft: {problem}.") from None
+
+
 def _draft(inputs: Inputs, options: Mapping[str, Any]) -> Content:
     """The typed item, or else the items of a file. A chosen passage brings its codes."""
     content = inputs.snapshot.content or Content()
@@ -59,6 +70,7 @@ def _draft(inputs: Inputs, options: Mapping[str, Any]) -> Content:
     if name == _DRAFT:
         content = content.with_passage(_DRAFT, Passage(_DRAFT, options["text"]))
     item = Wording(_DRAFT, options["stem"], options["options"], options["key"], [name])
+    _check_key(item)
     content = content.with_items([item])
     return content.coded(
         (

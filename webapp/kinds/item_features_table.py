@@ -10,7 +10,7 @@ import pandas as pd
 from analysis.names import fold
 from analysis.text.catalogue import CATALOGUE
 from analysis.text.scheme import CodedFeature
-from analysis.types import Progress, listed, within
+from analysis.types import InputError, Progress, listed, within
 from webapp.imports.content import Content, Wording
 from webapp.imports.values import number
 from webapp.runs.snapshot import Snapshot
@@ -45,7 +45,7 @@ def keyed_content(snapshot: Snapshot) -> Content:
     return replace(content, items=items)
 
 
-def _key(item: Wording) -> str:
+def key_of(item: Wording) -> str:
     """A key that is the right option's text becomes its number."""
     options = list(map(fold, item.options))
     spelled_out = len(item.key) > 1 and fold(item.key) in options
@@ -60,7 +60,7 @@ def measure(content: Content, language: str, progress: Progress) -> Indices:
     from analysis.text.items import Item, item_features
     from analysis.text.passages import passage_features
 
-    items = [Item(i.name, i.stem, i.options, _key(i), i.passages) for i in worded]
+    items = [Item(i.name, i.stem, i.options, key_of(i), i.passages) for i in worded]
     return Indices(
         passage_features(texts, language or None, within(progress, 0, 0.6)),
         item_features(items, content.texts, language or None, within(progress, 0.6, 1)),
@@ -71,13 +71,17 @@ def is_category(feature: CodedFeature) -> bool:
     return bool(feature.categories) and not feature.ordered
 
 
+def _ranks(feature: CodedFeature) -> tuple[str, ...]:
+    """The categories of an ordered feature, unless they are numbers themselves."""
+    worded = any(number(kind) is None for kind in feature.categories)
+    return feature.categories if feature.ordered and worded else ()
+
+
 def _value(feature: CodedFeature, code: str) -> str | float | None:
     """An ordered category is its number, or else its place from 1."""
     if not code or is_category(feature):
         return code or None
-    if all(number(kind) is not None for kind in feature.categories):
-        return number(code)
-    return feature.categories.index(code) + 1
+    return ranks.index(code) + 1 if (ranks := _ranks(feature)) else number(code)
 
 
 def feature_rows(content: Content, indices: Indices) -> pd.DataFrame:
@@ -103,6 +107,23 @@ def scheme_of(snapshot: Snapshot) -> dict[str, CodedFeature]:
     for content in contents:
         found = {f.name: f for f in content.scheme if content.used(f)} | found
     return found
+
+
+def check_scales(snapshot: Snapshot) -> None:
+    """One form's ranks cannot stand in a column with another's percentages or categories."""
+    first = scheme_of(snapshot)
+    for each in (snapshot, *snapshot.others):
+        content = each.content or Content()
+        for feature in filter(content.used, content.scheme):
+            scales = {
+                (is_category(own), tuple(map(fold, _ranks(own))))
+                for own in (feature, first[feature.name])
+            }
+            if len(scales) > 1:
+                raise InputError(
+                    f"{feature.label} is coded on one scale in {each.title} and on another in an"
+                    " earlier form. Give it the same categories in each form's scheme."
+                )
 
 
 def labels_of(snapshot: Snapshot) -> dict[str, str]:

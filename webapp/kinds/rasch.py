@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,15 @@ from rest_framework import serializers
 from analysis.names import absent, fold, natural
 from analysis.responses import NOT_ADMINISTERED, Responses
 from analysis.result import EXAMINEE, Result
-from analysis.types import Flags, InputError, Progress, listed
+from analysis.types import Flags, InputError, Progress, counted, listed
 from webapp.imports.combine import FILE_VARIABLE
+from webapp.imports.dataset import Dataset
 from webapp.kinds import rasch_pages
 from webapp.kinds.base import Inputs, Kind
 from webapp.options import Choice, Names, RunOptions, Values, texts
 from webapp.runs.snapshot import Snapshot, find_variable
 from webapp.runs.stored import load_dataset
 from webapp.storage import Folder
-
-if TYPE_CHECKING:
-    pass
 
 ASSUMPTIONS = {
     "equal-groups": "Their examinees are equally able on average",
@@ -42,7 +40,7 @@ class RaschOptions(RunOptions):
     forms = Values(child=serializers.UUIDField(), default=list, max_length=_MOST_FORMS)
     booklet = serializers.CharField(default="")
     common = Names(default=list)
-    match_ids = serializers.BooleanField(default=True)
+    match_ids = serializers.BooleanField(default=None, allow_null=True)
     assumption = Choice(ASSUMPTIONS, default="")
     method = Choice(METHODS, default="marginal")
     origin = Choice(ORIGINS, default="auto")
@@ -64,7 +62,15 @@ def _ends(text: str) -> list[float]:
 
 
 def _stored_inputs(snapshot: Snapshot) -> Inputs:
-    return Inputs(snapshot, partial(load_dataset, Folder(snapshot.data)))
+    def load() -> Dataset:
+        try:
+            return load_dataset(Folder(snapshot.data))
+        except FileNotFoundError:
+            raise InputError(
+                f"Responses to {snapshot.title} were erased while this run waited. Start it again."
+            ) from None
+
+    return Inputs(snapshot, load)
 
 
 def _prepare(inputs: Inputs) -> Snapshot:
@@ -161,6 +167,18 @@ def _given(responses: Responses) -> Responses:
     )
 
 
+def _refuse_shared_ids(members: list[Inputs], names: list[str]) -> None:
+    """Forms that each number their examinees from 1 would be linked through strangers."""
+    ids = [set(each.data.roster["id"].iloc[each.responses.examinees]) for each in members]
+    for one, other in combinations(range(len(members)), 2):
+        if shared := ids[one] & ids[other]:
+            raise InputError(
+                f"{names[one]} and {names[other]} share {counted(len(shared), 'ID')}. Say whether"
+                " the same ID is the same examinee (match_ids=true) or two different people"
+                " (match_ids=false), as when each file numbers its own rows or has no IDs."
+            )
+
+
 class _Pooled:
     """`own` names the forms that hold the run's own examinees."""
 
@@ -169,6 +187,9 @@ class _Pooled:
 
         members = _members(inputs)
         names = form_names([member.snapshot for member in members])
+        if options["match_ids"] is None and len(members) > 1:
+            _refuse_shared_ids(members, names)
+        self.match_ids = bool(options["match_ids"])
         for variable in filter(None, (*options["bias"], *options["bands"], options["booklet"])):
             if not any(_variable(member, variable) for member in members):
                 find_variable(inputs.data.roster, variable)
@@ -198,7 +219,8 @@ def _check_links(inputs: Inputs, options: Mapping[str, Any]) -> None:
     from analysis.rasch.links import find_design
 
     if len(inputs.data.roster) <= _CHECKED_AT_ONCE or options["forms"]:
-        pool = pool_forms(_Pooled(inputs, options).forms, options["match_ids"])
+        pooled = _Pooled(inputs, options)
+        pool = pool_forms(pooled.forms, pooled.match_ids)
         require_links(find_design(pool), options["assumption"])
 
 
@@ -215,7 +237,8 @@ def compute(
         for name, text in options["bands"].items()
     }
     chosen = Options(
-        **{name: options[name] for name in ("method", "assumption", "origin", "match_ids")},
+        **{name: options[name] for name in ("method", "assumption", "origin")},
+        match_ids=pooled.match_ids,
         bias=pooled.bias,
         cuts={name: ends.get(fold(name), []) for name in pooled.bias},
     )

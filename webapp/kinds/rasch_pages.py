@@ -130,6 +130,7 @@ def _links(run: Stored, _query: Mapping[str, Any]) -> dict[str, Any]:
             for strength, own in pairs.groupby(links["strength"])
         ],
         "links": links,
+        "doubtful": links["strength"].eq("doubtful").any(),
         "forms": forms,
         "figure": charts.by_group(means, "form", "value", "", charts.axis("Mean, in logits")),
     }

@@ -1,10 +1,14 @@
 """Changes to a form's passages, the wording of its items, and their coded features."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
+from django.http import Http404
+from django.utils.crypto import constant_time_compare, salted_hmac
 
 from analysis.names import absent, fold
 from analysis.types import InputError, listed
@@ -21,6 +25,20 @@ TABLES = {
     "items": Content.item_table,
     "codes": Content.code_table,
 }
+
+
+def coder_secret(coding: Coding) -> str:
+    """The features' link shows passages and keys, so the Q-matrix's link must not lead to it."""
+    proof = salted_hmac("coded features", coding.token, algorithm="sha256").hexdigest()
+    return coding.pk.hex + proof[:32]
+
+
+def coder_with(secret: str) -> Coding:
+    with suppress(ValueError, Coding.DoesNotExist):
+        coding = Coding.objects.get(pk=UUID(secret[:32]))
+        if constant_time_compare(secret, coder_secret(coding)):
+            return coding
+    raise Http404
 
 
 def version_of(form: Form) -> int:

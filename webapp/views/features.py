@@ -10,7 +10,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from analysis.text.scheme import CodedFeature
@@ -86,6 +86,7 @@ def _grid(request: HttpRequest, form: Form, coding: Coding | None, template: str
     context = {
         "form": form,
         "coding": coding,
+        "secret": coding and content.coder_secret(coding),
         "scheme": own.scheme,
         "groups": groups,
         "problem": problem,
@@ -99,13 +100,13 @@ def grid(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @login_not_required
 def code(request: HttpRequest, token: str) -> HttpResponse:
-    coding = get_object_or_404(Coding, token=token)
+    coding = content.coder_with(token)
     return _grid(request, coding.form, coding, "content/coding.html")
 
 
 @login_not_required
 def coder_file(_request: HttpRequest, token: str, extension: str) -> HttpResponse:
-    coding = get_object_or_404(Coding, token=token)
+    coding = content.coder_with(token)
     table = content.content_of(coding.form).code_table(coding.expert)
     return table_file(table, f"codes of {coding.expert}", extension)
 
@@ -163,7 +164,9 @@ def coders(request: HttpRequest, pk: UUID) -> HttpResponse:
     rows = [
         (
             coding,
-            request.build_absolute_uri(reverse("feature-coding", args=[coding.token])),
+            request.build_absolute_uri(
+                reverse("feature-coding", args=[content.coder_secret(coding)])
+            ),
             sum(map(len, own.codes_of(coding.expert).values())),
         )
         for coding in form.codings.all()

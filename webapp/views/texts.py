@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 
 from analysis.names import absent
 from analysis.types import InputError
+from webapp.access import WRITERS
 from webapp.downloads import table_file
 from webapp.imports.content import Content, Passage, Wording
 from webapp.imports.values import item_name
@@ -47,7 +48,14 @@ def texts(request: HttpRequest, pk: UUID) -> HttpResponse:
             problem = str(error)
         else:
             return redirect("texts", pk)
-    context = {"form": form, "groups": by_passage(content.content_of(form)), "problem": problem}
+    context = {
+        "form": form,
+        "groups": by_passage(content.content_of(form)),
+        "problem": problem,
+        "writes": form.workspace.memberships.filter(
+            user=request.user.pk, role__in=WRITERS
+        ).exists(),
+    }
     return render(request, "content/texts.html", context, status=400 if problem else 200)
 
 
