@@ -8,7 +8,8 @@ import pandas as pd
 
 from analysis.raters.calibration import RaterFit
 from analysis.raters.frozen import Frozen
-from analysis.raters.ratings import Filtered, rater_subsets, subsets_sentence
+from analysis.raters.ratings import PERFORMANCE, Filtered, rater_subsets, subsets_sentence
+from analysis.result import EXAMINEE
 from analysis.types import counted, listed
 
 Tables = dict[str, pd.DataFrame]
@@ -64,17 +65,36 @@ def findings(summary: dict[str, Any], tables: Tables) -> list[str]:
         sentences.append(f"Look at the ratings of {named}.")
     if "decisions" in tables:
         counts = tables["decision_counts"].set_index("decision")["examinees"]
+        dependent = (
+            f"For {counted(summary['rater_dependent'], 'examinee')}, the decision would depend on"
+            " who rated them if the raters were not allowed for."
+            if summary["rater_dependent"]
+            else "No decision depends on who rated."
+        )
         sentences.append(
-            f"The decisions are {listed(f'{n:,} {name}' for name, n in counts.items())}. For"
-            f" {counted(summary['rater_dependent'], 'examinee')}, the decision would depend on who"
-            " rated them if the raters were not allowed for."
+            f"The decisions are {listed(f'{n:,} {name}' for name, n in counts.items())}."
+            f" {dependent}"
         )
     return sentences
 
 
+def _crowded_performances(frame: pd.DataFrame) -> list[str]:
+    """A whole second panel of raters is what a retake looks like when nothing marks it as one."""
+    panels = frame.groupby(PERFORMANCE, observed=True)["rater"].nunique()
+    usual = panels.median()
+    count = panels[panels >= 2 * usual].index.get_level_values(EXAMINEE).nunique()
+    if usual < 2 or not count:
+        return []
+    return [
+        f"For {counted(count, 'examinee')}, one performance has at least twice the usual {usual:g}"
+        " raters, and all of their ratings count. If some are of a retake, put them in the same"
+        " file under a column attempt, or in another administration."
+    ]
+
+
 def data_caveats(fit: Frozen, data: Filtered, tables: Tables) -> list[str]:
     """What holds for a calibration and for new ratings alike."""
-    notes, raters = list(data.notes), tables["raters"]
+    notes, raters = data.notes + _crowded_performances(data.frame), tables["raters"]
     if fit.rubric.inferred:
         notes.append(
             "No rubric was given. The weights are equal, and the scales are read off the ratings:"

@@ -1,6 +1,6 @@
 """Levels and decisions as tables and sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -131,7 +131,7 @@ def tables(
 
 def in_hundred(share: float) -> str:
     """Never 100: no decision is certain."""
-    return "over 99%" if share > 0.99 else f"{share:.0%}"
+    return "99% or more" if share > 0.99 else f"{share:.0%}"
 
 
 def rule_sentence(rows: pd.DataFrame, method: str, what: str) -> str:
@@ -176,6 +176,22 @@ def findings(standards: Standards, qualities: pd.DataFrame, method: str) -> list
             f"the {standards.rule_type(rule)} rule {rule}",
         )
         for rule in standards.rule_names
+    ]
+
+
+def unreliable_rules(standards: Standards, weak: Collection[str]) -> list[str]:
+    """A decision is handed out even where the `weak` measures behind it are not."""
+    return [
+        f"The rule {rule} rests on {listed(used)}, too unreliable to hand out. Its decisions are "
+        "reported all the same: look at their accuracy before using them."
+        for rule in standards.rule_names
+        if (
+            used := [
+                measure
+                for measure in weak
+                if any(measure in each.measures for each in standards.conditions(rule))
+            ]
+        )
     ]
 
 

@@ -101,8 +101,8 @@ def follow(
         f"In order of time, the administrations are {listed(each.label for each in sittings)}."
     )
     caveats = [
-        f"{counted(absent, 'examinee')} of those followed have no ID in {each.label}. Unless their "
-        "other results settle it, they are not decided."
+        f"There is no result in {each.label} for {counted(absent, 'examinee')} of those followed. "
+        "Unless their other results settle it, they are not decided."
         for each in sittings
         if (absent := int((each.rows < 0).sum()))
     ]

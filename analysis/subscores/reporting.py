@@ -227,6 +227,7 @@ def _caveats(reporter: Reporter, ruler: Ruler, scored: Scored, measures: pd.Data
             f"Too unreliable to hand out, being under {reporter.least_reliability:.2f}: "
             f"{listed(values)}."
         )
+        notes += decisions.unreliable_rules(reporter.standards, list(weak["measure"]))
     absent = zip(reporter.standards.domains, (~scored.assessed).sum(axis=0), strict=True)
     if gaps := [f"{counted(count, 'examinee')} in {name}" for name, count in absent if count]:
         notes.append(

@@ -20,6 +20,11 @@ def test_ratings_are_fitted_cut_profiled_and_scored(cli):
         alone.table("membership")["profile"].item() == found.table("membership")["profile"].iloc[5]
     )
     assert alone.table("reported")["Total"].item() == cut.table("reported")["Total"].iloc[5]
+    assert "No decision depends on who rated." in " ".join(alone.summary["findings"])
+    retake = one.assign(rater="new " + one["rater"])
+    pooled = cli("scoring", parents=[cut], ratings=pd.concat([table, retake]))
+    assert any("For 1 examinee, one performance" in each for each in pooled.summary["caveats"])
+    assert not any("one performance" in each for each in cut.summary["caveats"])
     assert "--input ratings=" in cli("scoring", parents=[cut], scores=score_table()).error
 
 

@@ -166,3 +166,56 @@ def test_what_is_wrong_with_the_domains_is_said(cli, test):
     run = cli("subscores", responses=test.table, items=items)
     assert run.summary["domains"] == 3
     assert "Without a domain, and so in no score: Q1." in run.summary["caveats"]
+
+
+def test_an_empty_or_new_grade_does_not_get_the_general_cuts_silently(cli, test):
+    table = graded(test)
+    table.loc[0, "grade"] = ""
+    fit = cli("subscores", *STANDARDS, responses=table, items=test.item_table)
+    assert fit.table("reported")["note"].dropna().to_dict() == {
+        fit.table("reported").index[0]: "grade is (no value)"
+    }
+    assert any("empty or new for 1 examinee" in caveat for caveat in fit.summary["caveats"])
+
+    later = cli("scoring", parents=[fit], responses=table[:4].assign(grade=["KG", "k", "1", "KG"]))
+    assert later.table("reported")["note"].notna().tolist() == [True, False, False, True]
+    assert any("new for 2 examinees: KG" in caveat for caveat in later.summary["caveats"])
+    assert "vary by grade" in cli("scoring", parents=[fit], responses=test.table[:4]).error
+
+
+def test_a_rule_on_unreliable_measures_is_pointed_out(cli, test):
+    given = "cuts=500", "rules=Exit: Reading", "min_reliability=0.99"
+    fit = cli("subscores", *given, responses=test.table, items=test.item_table)
+    assert any("The rule Exit rests on Reading, too" in each for each in fit.summary["caveats"])
+
+
+def test_another_childs_result_under_the_same_id_decides_nothing(cli, test):
+    names = np.array([f"Child{number} Family{number}" for number in range(600)], object)
+    given = "cuts=450", "rules=Exit: all"
+    first = cli("subscores", *given, responses=test.table.assign(name=names), items=test.item_table)
+    later = test.take(test.traits + 1, 8).table
+    renumbered = cli("scoring", parents=[first], responses=later.assign(name=names[::-1]))
+    assert "different people" in cli("decision-history", parents=[first, renumbered]).error
+
+    best = test.traits.min(axis=1).argmax()
+    names[best] = "Somebody Else"
+    second = cli("scoring", parents=[first], responses=later.assign(name=names))
+    both = cli("decision-history", parents=[first, second])
+    assert [run.table("decisions")["Exit"].iloc[best] for run in (first, second, both)] == [
+        "met",
+        "met",
+        "not decided",
+    ]
+    assert any("name differs in run 2 for 1 ID" in caveat for caveat in both.summary["caveats"])
+
+
+def test_a_streak_over_undated_administrations_says_how_they_are_ordered(cli, test):
+    first = cli(
+        "subscores", "cuts=500", "rules=Exit: all", responses=test.table, items=test.item_table
+    )
+    later = [
+        cli("scoring", parents=[first], responses=test.take(test.traits, seed).table)
+        for seed in (8, 9)
+    ]
+    streak = cli("decision-history", "times=2", parents=[first, *later])
+    assert any("in the order of their runs" in caveat for caveat in streak.summary["caveats"])

@@ -206,3 +206,9 @@ def test_rubric_tables_and_the_json_round_trip(text):
 def test_bad_rubrics_name_their_row(rows, message):
     with pytest.raises(InputError, match=message):
         rubric_of(f"subscale,weight,min,max\n{rows}\n")
+
+
+def test_a_file_of_retakes_is_said_to_count_as_first_attempts():
+    rows = "id,rater,attempt,grammar\na,X,{0},1\na,Y,{0},2\nb,X,1,3"
+    assert "lacks the first attempt of 1 examinee" in read(rows.format(2))[1]
+    assert "lacks the first attempt" not in read(rows.format(1))[1]

@@ -68,4 +68,12 @@ def number_attempts(
             f"By the column {column.name}, there is more than one attempt for"
             f" {counted(retakers, 'examinee')}."
         )
+    firsts = frame.groupby("person")["time"].min()
+    if "attempt" in column.header.casefold() and not dated and (late := int((firsts > 1).sum())):
+        receipt.notices.append(
+            f"By the column {column.name}, this file lacks the first attempt of"
+            f" {counted(late, 'examinee')}. Their earliest here counts as the first, and is pooled"
+            " with their first in any other file of this administration. To keep a retake apart,"
+            " put both attempts in one file, or the retake in another administration."
+        )
     return attempts.astype(int)

@@ -11,9 +11,10 @@ from rest_framework import serializers
 
 from analysis.names import absent
 from analysis.result import Result
-from analysis.types import InputError, Progress, counted, within
+from analysis.types import InputError, Integers, Progress, counted, within
 from webapp.kinds import decision_pages, decisions
 from webapp.kinds.base import Inputs, Kind, Section
+from webapp.kinds.change import _same_people
 from webapp.kinds.subscore_comparison import labels
 from webapp.kinds.subscore_figures import labelled, stacked_shares
 from webapp.options import Names, RunOptions
@@ -29,6 +30,17 @@ class HistoryOptions(RunOptions):
 
 def _ids(run: Stored) -> pd.Index:
     return pd.Index(run.roster["id"].iloc[run.table("reported").index])
+
+
+def _rows(base: Stored, run: Stored) -> tuple[Integers, int]:
+    """The row in `run` of each examinee of `base`, or -1; and how many IDs have another name."""
+    rows = _ids(run).get_indexer(_ids(base))
+    if not len(found := np.flatnonzero(rows >= 0)):
+        return rows, 0
+    keys = {0: base.table("reported").index[found], 1: run.table("reported").index[rows[found]]}
+    same, strangers = _same_people([base, run], pd.DataFrame(keys, found))
+    rows[np.setdiff1d(found, same.index)] = -1
+    return rows, strangers
 
 
 def _shared_rules(runs: list[Stored]) -> list[str]:
@@ -59,19 +71,23 @@ def compute(
         raise InputError("One of the chosen runs has no result.")
     shared = _shared_rules(runs)
     base = next(run for run in runs if run.snapshot.data == inputs.snapshot.data)
-    if all(run.snapshot.date for run in runs):
+    if dated := all(run.snapshot.date for run in runs):
         runs.sort(key=lambda run: run.snapshot.date)
-    sittings, followed, others = [], _ids(base), set[str]()
+    sittings, followed, others, notes = [], _ids(base), set[str](), []
     for place, (label, run) in enumerate(zip(labels(runs), runs, strict=True)):
+        rows, strangers = _rows(base, run)
+        if strangers:
+            notes.append(
+                f"The name differs in {label} for {counted(strangers, 'ID')}. Those results are"
+                " taken to be other people's, and are not used."
+            )
         reporter, own = decisions.restore(run), Inputs.of(run)
         scorer, standards = reporter.scorer, reporter.standards
         codes = categories(scorer.domains.arrange(own.responses), scorer.floors)
         ruler = Ruler(standards, decisions.group_variables(own, standards), len(codes))
         step = within(progress, place / len(runs), (place + 1) / len(runs))
         judgement = judge(scorer, ruler, codes, scorer.estimate(codes), rng, step)
-        sittings.append(
-            Sitting(label, standards, reporter.method, judgement, _ids(run).get_indexer(followed))
-        )
+        sittings.append(Sitting(label, standards, reporter.method, judgement, rows))
         others.update(_ids(run).difference(followed))
     if len(others) == sum(len(_ids(run)) for run in runs if run is not base):
         raise InputError("No examinee has the same ID in two of these administrations.")
@@ -82,6 +98,12 @@ def compute(
         base.table("reported").index,
     )
     result.summary["compute_seconds"] = time.perf_counter() - began
+    result.caveats.extend(notes)
+    if not dated and 1 < result.summary["times"] < len(runs):
+        result.caveats.append(
+            "Not every administration had a date when it was scored, so they are in the order of"
+            " their runs. If that is not the order of time, date them and score them again."
+        )
     if others:
         result.caveats.append(
             f"The examinees followed are those of {sittings[runs.index(base)].label}. The other "

@@ -73,6 +73,7 @@ def _examinees(run: Stored, query: Mapping[str, Any]) -> dict[str, Any]:
     context = listing(run, decisions, query)
     for row in context["rows"]:
         own = reported.loc[row["key"]]
+        row["note"] = own["note"]
         row["scores"] = [
             {
                 "decimals": decimals,

@@ -8,19 +8,20 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.names import natural
+from analysis.names import absent, natural
 from analysis.result import Result
 from analysis.subscores.methods import METHODS
 from analysis.subscores.standards import ForGroup, Standards, spelt
-from analysis.types import InputError, Progress
+from analysis.types import InputError, Progress, counted, listed
 from webapp.imports.dataset import variables_of
 from webapp.kinds import decision_pages
 from webapp.kinds.base import Inputs, Kind
 from webapp.kinds.decision_options import DecisionOptions
 from webapp.options import DEFAULT_SEED
-from webapp.runs.snapshot import find_variable, groups
+from webapp.runs.snapshot import NO_VALUE, find_variable, groups
 from webapp.runs.stored import Stored
 
 if TYPE_CHECKING:
@@ -46,33 +47,78 @@ def restore(run: Stored) -> "Reporter":
 
 def group_variables(inputs: Inputs, standards: Standards) -> dict[str, NDArray[Any]]:
     """The variables by which cuts and weights vary."""
-    return {name: inputs.variable(name) for name in {row.variable for row in standards.grouped}}
+    names = sorted({row.variable for row in standards.grouped})
+    try:
+        return {name: inputs.variable(name) for name in names}
+    except InputError as error:
+        raise InputError(
+            f"The cuts or weights vary by {listed(names)}. {error} Add a column for it to the"
+            " responses, or to a table of examinees."
+        ) from error
+
+
+def _values(roster: pd.DataFrame, variable: str) -> list[str]:
+    return sorted(groups(roster, find_variable(roster, variable)).unique(), key=natural)
+
+
+def mark_unknown_groups(
+    result: Result, inputs: Inputs, standards: Standards, known: pd.DataFrame
+) -> None:
+    """Says whose group has no row of its own, and is empty or not in the `known` roster.
+
+    The rows for everyone take them in, which may be the wrong standard for them.
+    """
+    notes = result.tables["reported"]["note"].copy()
+    for name, own in group_variables(inputs, standards).items():
+        named = [value for row in standards.grouped if row.variable == name for value in row.values]
+        usual = [value for value in _values(known, name) if value != NO_VALUE]
+        odd = absent(np.unique(own).tolist(), [*named, *usual])
+        if (rows := np.isin(own, odd)).any():
+            notes[rows] = (notes[rows] + f"; {name} is " + own[rows]).str.removeprefix("; ")
+            result.caveats.append(
+                f"Cuts or weights vary by {name}, which is empty or new for"
+                f" {counted(int(rows.sum()), 'examinee')}: {listed(odd)}. Only the rows for"
+                f" everyone apply to them. Check their {name} before using their levels; a"
+                " note beside their scores marks them."
+            )
+    result.tables["reported"]["note"] = notes
 
 
 def check_groups(inputs: Inputs, standards: Standards, earlier: Sequence[ForGroup] = ()) -> None:
     """A new row for a value that nobody has is most likely misspelt."""
     roster, known = inputs.data.roster, {row.group for row in earlier}
     for row in (row for row in standards.grouped if row.group not in known):
-        values = sorted(groups(roster, find_variable(roster, row.variable)).unique(), key=natural)
+        values = _values(roster, row.variable)
         for value in row.values:
             spelt(value, values, f"value of {row.variable}")
 
 
 def _report(
-    inputs: Inputs, reporter: "Reporter", rng: np.random.Generator, progress: Progress
+    inputs: Inputs,
+    reporter: "Reporter",
+    known: pd.DataFrame,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> Result:
     from analysis.subscores import reporting
 
     began, variables = time.perf_counter(), group_variables(inputs, reporter.standards)
     result = reporting.score(reporter, inputs.responses, variables, rng, progress)
+    mark_unknown_groups(result, inputs, reporter.standards, known)
     return replace(
         result, summary=result.summary | {"compute_seconds": time.perf_counter() - began}
     )
 
 
 def score(inputs: Inputs, fitted: Stored, progress: Progress) -> Result:
-    """New examinees on a stored fit, with its method, scales, cuts and rules."""
-    return _report(inputs, restore(fitted), np.random.default_rng(DEFAULT_SEED), progress)
+    """New examinees on a stored fit, with its method, scales, cuts and rules.
+
+    Profiles hold the fit's arrays without its tables, so only the arrays are read.
+    """
+    from analysis.subscores.reporting import Reporter
+
+    reporter, rng = Reporter.from_arrays(fitted.arrays), np.random.default_rng(DEFAULT_SEED)
+    return _report(inputs, reporter, fitted.roster, rng, progress)
 
 
 def compute(
@@ -88,7 +134,7 @@ def compute(
         method=earlier.recommended if chosen["method"] == "auto" else chosen["method"],
         least_reliability=chosen["min_reliability"],
     )
-    return _report(inputs, reporter, rng, progress)
+    return _report(inputs, reporter, inputs.data.roster, rng, progress)
 
 
 def _editor(inputs: Inputs, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -63,7 +63,9 @@ def compute(
         {name: inputs.variable(name) for name in _split_by(inputs, options["by"])},
         decisions.group_variables(inputs, standards),
     )
-    return analyse_subscores(inputs.responses, domains, standards, chosen, rng, progress)
+    result = analyse_subscores(inputs.responses, domains, standards, chosen, rng, progress)
+    decisions.mark_unknown_groups(result, inputs, standards, inputs.data.roster)
+    return result
 
 
 KIND = Kind(
