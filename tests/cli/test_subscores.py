@@ -139,8 +139,11 @@ def test_fluent_in_every_domain_for_two_years_running(cli):
         (decided == (again[0] & again[1])).mean(), abs=0.02
     )
 
-    from_first = cli("decision-history", parents=[first, second]).table("decisions")["Exit"][:100]
-    assert set(from_first) == {"not met", "not decided"}
+    oldest_first = cli("decision-history", parents=[first, second])
+    assert oldest_first.table("decisions").equals(both.table("decisions"))
+    earlier = cli("scoring", "date=2024-05-01", parents=[first], responses=later.table[100:])
+    newcomers = cli("decision-history", parents=[earlier, first]).table("decisions")["Exit"][:100]
+    assert set(newcomers) == {"not met", "not decided"}
     assert "same responses" in cli("decision-history", parents=[first, first]).error
     assert "3 times" in cli("decision-history", "times=3", parents=[first, second]).error
 
@@ -206,7 +209,7 @@ def test_another_childs_result_under_the_same_id_decides_nothing(cli, test):
         "met",
         "not decided",
     ]
-    assert any("name differs in run 2 for 1 ID" in caveat for caveat in both.summary["caveats"])
+    assert any("name differs in run 1 for 1 ID" in caveat for caveat in both.summary["caveats"])
 
 
 def test_a_streak_over_undated_administrations_says_how_they_are_ordered(cli, test):

@@ -10,7 +10,7 @@ from tests.domains import simulate_domains
 from tests.web.helpers import as_upload, finish
 from tests.web.test_results import figures
 from webapp.models import Administration, Run
-from webapp.services import runs
+from webapp.services import operational, runs
 
 MARKUP = "<b>Listening</b>"
 STANDARDS = {
@@ -110,6 +110,9 @@ def test_from_domains_to_decisions_every_page_renders(owner, sitting):
         f"{decided.stored.table('reported')['Reading'][5]:.0f}" in learner.pages[0].extract_text()
     )
 
+    for each in (run, decided):
+        operational.mark(each)
+    assert operational.operational_fits(sitting) == [decided]
     (scoring,) = runs.submit("scoring", sitting, {}, owner.user, on=decided)
     scoring = finish(scoring.pk)
     plots_of(owner, scoring)
@@ -130,6 +133,7 @@ def test_forms_are_compared_and_decisions_followed_over_them(owner, sitting):
     assert str(one.pk) in owner.get(start).text
     history = posted(owner, start, {"beside": one.pk, "times": ""})
     assert len(plots_of(owner, history)) == 1
+    assert history.data_version == other.data_version
     both = (one.stored.table("decisions") == "met") & (other.stored.table("decisions") == "met")
     assert (history.stored.table("decisions") == "met").equals(both)
 

@@ -26,6 +26,7 @@ from webapp.imports.choices import AmbiguityError, Choices, Receipt
 from webapp.imports.scoring import KeyNeededError
 from webapp.kinds import find_kind
 from webapp.kinds.base import Inputs
+from webapp.kinds.decision_history import in_time
 from webapp.kinds.raters import fitted_rubric
 from webapp.kinds.scoring import roles_for
 from webapp.options import (
@@ -133,9 +134,12 @@ def _run(
                 snapshot, title=parents[0].snapshot.title, qmatrix=parents[0].snapshot.qmatrix
             )
     else:
-        load = cache(partial(load_dataset, parents[0].data_folder))
+        home = parents[0]
+        if kind_name == "decision-history":
+            home = parents[in_time([run.snapshot for run in parents])[-1]]
+        load = cache(partial(load_dataset, home.data_folder))
         qmatrix = revised or next(filter(None, (run.snapshot.qmatrix for run in parents)), None)
-        snapshot = replace(parents[0].snapshot, qmatrix=qmatrix)
+        snapshot = replace(home.snapshot, qmatrix=qmatrix)
         parents = parents[1:] if pools else parents
     for receipt in receipts:
         print(*receipt.lines(), sep="\n  ")

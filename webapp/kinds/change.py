@@ -48,7 +48,7 @@ def _occasion(run: Stored, name: str, keys: np.ndarray, skills: list[str]) -> "O
     )
 
 
-def _same_people(runs: list[Stored], both: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+def same_people(runs: list[Stored], both: pd.DataFrame) -> tuple[pd.DataFrame, int]:
     """Without the IDs whose two names differ, and how many those are."""
     one, other = (run.roster["name"].iloc[both[n]] for n, run in enumerate(runs))
     parts = ([set(re.findall(r"\w+", fold(name))) for name in names] for names in (one, other))
@@ -102,7 +102,7 @@ def compute(
     both = pd.concat(list(map(_keys, runs)), axis=1, join="inner", keys=[0, 1]).sort_values(by=[0])  # type: ignore[list-item]
     if not len(both):
         raise InputError("No examinee has the same ID in both administrations.")
-    both, strangers = _same_people(runs, both)
+    both, strangers = same_people(runs, both)
     progress(0.2, "Comparing the diagnoses")
     names = _names(runs)
     pair = [_occasion(run, names[n], both[n].to_numpy(), skills) for n, run in enumerate(runs)]

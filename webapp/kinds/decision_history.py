@@ -1,7 +1,7 @@
 """A rule met in several administrations running."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -14,10 +14,11 @@ from analysis.result import Result
 from analysis.types import InputError, Integers, Progress, counted, within
 from webapp.kinds import decision_pages, decisions
 from webapp.kinds.base import Inputs, Kind, Section
-from webapp.kinds.change import _same_people
+from webapp.kinds.change import same_people
 from webapp.kinds.subscore_comparison import labels
 from webapp.kinds.subscore_figures import labelled, stacked_shares
 from webapp.options import Names, RunOptions
+from webapp.runs.snapshot import Snapshot
 from webapp.runs.stored import Stored
 
 
@@ -26,6 +27,12 @@ class HistoryOptions(RunOptions):
 
     rules = Names(default=list)
     times = serializers.IntegerField(min_value=1, required=False)
+
+
+def in_time(snapshots: Sequence[Snapshot]) -> list[int]:
+    """Their places from the earliest on: by date if all have one, and otherwise as given."""
+    dated = all(each.date for each in snapshots)
+    return sorted(range(len(snapshots)), key=lambda place: snapshots[place].date * dated)
 
 
 def _ids(run: Stored) -> pd.Index:
@@ -38,7 +45,7 @@ def _rows(base: Stored, run: Stored) -> tuple[Integers, int]:
     if not len(found := np.flatnonzero(rows >= 0)):
         return rows, 0
     keys = {0: base.table("reported").index[found], 1: run.table("reported").index[rows[found]]}
-    same, strangers = _same_people([base, run], pd.DataFrame(keys, found))
+    same, strangers = same_people([base, run], pd.DataFrame(keys, found))
     rows[np.setdiff1d(found, same.index)] = -1
     return rows, strangers
 
@@ -70,9 +77,8 @@ def compute(
     if inputs.failed:
         raise InputError("One of the chosen runs has no result.")
     shared = _shared_rules(runs)
-    base = next(run for run in runs if run.snapshot.data == inputs.snapshot.data)
-    if dated := all(run.snapshot.date for run in runs):
-        runs.sort(key=lambda run: run.snapshot.date)
+    runs = [runs[place] for place in in_time([run.snapshot for run in runs])]
+    base = next(run for run in reversed(runs) if run.snapshot.data == inputs.snapshot.data)
     sittings, followed, others, notes = [], _ids(base), set[str](), []
     for place, (label, run) in enumerate(zip(labels(runs), runs, strict=True)):
         rows, strangers = _rows(base, run)
@@ -99,7 +105,7 @@ def compute(
     )
     result.summary["compute_seconds"] = time.perf_counter() - began
     result.caveats.extend(notes)
-    if not dated and 1 < result.summary["times"] < len(runs):
+    if not all(run.snapshot.date for run in runs) and 1 < result.summary["times"] < len(runs):
         result.caveats.append(
             "Not every administration had a date when it was scored, so they are in the order of"
             " their runs. If that is not the order of time, date them and score them again."

@@ -15,6 +15,7 @@ from webapp.models import Administration, Form, Run
 from webapp.services.forms import lock
 
 _OFFERED = 20
+_RIVALS = (DIAGNOSES, ("subscores", "decisions"))
 
 
 def _check_usable(run: Run) -> None:
@@ -24,13 +25,13 @@ def _check_usable(run: Run) -> None:
 
 @transaction.atomic
 def mark(run: Run, operational: bool = True) -> None:
-    """A form has one operational diagnosis, and one fit of each other kind."""
+    """A form has one operational diagnosis, one set of subscores, and one of each other kind."""
     if operational:
         if run.kind not in KINDS["scoring"].parents:
             raise InputError("New examinees cannot be scored on this kind of run.")
         _check_usable(run)
         lock(run.form)
-        rivals = DIAGNOSES if run.kind in DIAGNOSES else [run.kind]
+        rivals = next((kinds for kinds in _RIVALS if run.kind in kinds), [run.kind])
         run.form.runs.filter(kind__in=rivals).update(operational=False)
     Run.objects.filter(pk=run.pk).update(operational=operational)
 

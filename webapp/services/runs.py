@@ -14,7 +14,7 @@ from analysis.names import fold
 from analysis.types import InputError
 from webapp.imports.choices import Receipt
 from webapp.imports.dataset import read_roster
-from webapp.kinds import KINDS, comparison, find_kind
+from webapp.kinds import KINDS, comparison, decision_history, find_kind
 from webapp.kinds.base import Inputs, Kind
 from webapp.models import Administration, Form, QMatrixVersion, Run
 from webapp.options import AcceptOptions, ExamineeOptions
@@ -104,6 +104,8 @@ def _from_administration(
 
 def _from_parents(kind_name: str, parents: list[Run]) -> Run:
     first = parents[0]
+    if kind_name == "decision-history":
+        first = parents[decision_history.in_time([each.inputs for each in parents])[-1]]
     if first.state not in (Run.FINISHED, *Run.ACTIVE) and not KINDS[kind_name].several_parents:
         raise InputError("The run to start from has no result.")
     snapshot = report_snapshot(first)
