@@ -77,7 +77,7 @@ def audit(get_response: Callable[[HttpRequest], Any]) -> Callable[[HttpRequest],
         else:
             action = (
                 "started"
-                if re.search("/start/|/again/|/diagnose/|runs/$", request.path)
+                if re.search("/start/|/again/|/example/|/diagnose/|runs/$", request.path)
                 else "changed"
             )
         for found in [subject] if subject else map(_subject, _made(request, response)):

@@ -66,7 +66,6 @@ urlpatterns = [
     *texts.urlpatterns,
     *features.urlpatterns,
     path("example/", forms.example, name="example"),
-    path("example/rated/", rubrics.example, name="rated-example"),
     path("forms/rated/", rubrics.new_form, name="rated-form"),
     path("forms/<uuid:pk>/rubric/", rubrics.editor, name="rubric"),
     path("forms/<uuid:pk>/rubric.<slug:extension>", rubrics.download, name="rubric-download"),

@@ -186,7 +186,7 @@ def test_unlinked_forms_need_an_assumption_and_are_explained_together(owner):
 
 
 def test_the_example_finds_what_was_planted_and_predicts_a_draft(owner):
-    owner.post("/example/passages/")
+    owner.post("/example/", {"name": "passages"})
     run = work()
     rasch = Run.objects.get(kind="rasch")
     assert set(rasch.stored.table("bias").query("flagged")["item"]) >= {"Q7", "Q23", "Q35", "Q44"}

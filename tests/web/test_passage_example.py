@@ -5,7 +5,7 @@ import statsmodels.api as sm
 from analysis.text.items import item_features
 from analysis.text.passages import passage_features
 from analysis.text.scheme import SCHEME
-from webapp.services.passage_example import BIASES, EFFECTS, passage_example
+from webapp.examples.passage_data import BIASES, EFFECTS, passage_example
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ ROUTES = {
         coding/X/features.X api/coding/X/ api/coding/X/read/ api/coding/X/features/
     """,
     "own": """
-        . account/ sign-out/ workspaces/ example/ example/rated/ example/passages/ forms/rated/
+        . account/ sign-out/ workspaces/ example/ forms/rated/
         uploads/ api/forms/ api/administrations/ api/uploads/ api/runs/ api/workspaces/
         api/schema/ api/docs/
     """,

@@ -5,36 +5,40 @@ from uuid import UUID
 
 from django.contrib import messages
 from django.db.models import Count, Q, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from analysis.types import InputError
+from webapp import examples
+from webapp.access import WRITERS
 from webapp.kinds.diagnoses import DIAGNOSES
 from webapp.models import Form, Run, Upload, visible
 from webapp.models.workspaces import CODER
 from webapp.services import forms, qmatrices, revision, rubrics
 from webapp.services.accounts import workspace_of
 from webapp.services.batches import IS_SLICE
-from webapp.services.example import create_example
 from webapp.services.runs import is_of_another_rubric
 from webapp.views.base import fetch, text
 
 _RECENT_RUNS = 6
 
 
-def home(request: HttpRequest) -> HttpResponse:
+def home(request: Any) -> HttpResponse:
     listed = visible(Form, request.user).annotate(item_count=Count("items")).order_by("-created")
-    return render(
-        request,
-        "home.html",
-        {"forms": listed.prefetch_related("qmatrix_versions", "administrations")},
-    )
+    context = {
+        "forms": listed.prefetch_related("qmatrix_versions", "administrations"),
+        "examples": examples.EXAMPLES,
+        "may_add": request.user.memberships.filter(role__in=WRITERS).exists(),
+    }
+    return render(request, "home.html", context)
 
 
 @require_POST
 def example(request: HttpRequest) -> HttpResponse:
-    return redirect(create_example(workspace_of(request.user), request.user))
+    if (name := request.POST.get("name", "reading")) not in examples.EXAMPLES:
+        raise Http404
+    return redirect(examples.create(name, workspace_of(request.user), request.user))
 
 
 def analyses(form: Form) -> Any:

@@ -14,7 +14,6 @@ from webapp.downloads import table_file
 from webapp.models import Form
 from webapp.services import rubrics
 from webapp.services.accounts import workspace_of
-from webapp.services.rated_example import create_rated_example
 from webapp.views.base import fetch, read_sent, text
 
 _FIELDS = ("name", "scale", "weight", "description", "descriptors")
@@ -84,8 +83,3 @@ def new_form(request: HttpRequest) -> HttpResponse:
     name = text(request, "name")[:200] or "Rated test"
     form = Form.objects.create(workspace=workspace_of(request.user), name=name)
     return redirect("rubric", form.pk)
-
-
-@require_POST
-def example(request: HttpRequest) -> HttpResponse:
-    return redirect(create_rated_example(workspace_of(request.user), request.user))

@@ -19,8 +19,7 @@ from webapp.downloads import table_file
 from webapp.imports.content import Content, Passage, Wording
 from webapp.imports.values import item_name
 from webapp.models import Coding, Form
-from webapp.services import content, passage_example_form, runs
-from webapp.services.accounts import workspace_of
+from webapp.services import content, runs
 from webapp.views.base import fetch, read_sent, text
 
 
@@ -139,13 +138,7 @@ def indices(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect(runs.submit("text-indices", fetch(Form, request, pk), options, request.user)[0])
 
 
-@require_POST
-def example(request: HttpRequest) -> HttpResponse:
-    return redirect(passage_example_form.create_example(workspace_of(request.user), request.user))
-
-
 urlpatterns = [
-    path("example/passages/", example, name="passage-example"),
     path("forms/<uuid:pk>/texts/", texts, name="texts"),
     path("forms/<uuid:pk>/texts/passage/", passage, name="texts-passage"),
     path("forms/<uuid:pk>/texts/item/", item, name="texts-item"),

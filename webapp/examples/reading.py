@@ -1,17 +1,15 @@
-"""The one-click example: a simulated reading test."""
+"""A simulated reading test, screened and calibrated."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.core.files.base import ContentFile
-from django.db import transaction
 
 from analysis.cdm.qmatrix import QMatrix
 from analysis.cdm.simulate import simulate_responses, simulate_skills
-from webapp.exports import to_csv
-from webapp.models import Form, Run, Workspace
-from webapp.services import qmatrices, runs, uploads
+from webapp.examples.base import form_with
+from webapp.models import Administration, Run, Workspace
+from webapp.services import qmatrices, runs
 
 # The Q-matrix of the MELAB reading test, from a study of differential skill functioning between
 # East Asian and Romance language groups (its Table 2; items 5 and 10 were dropped there).
@@ -70,17 +68,14 @@ def example_responses() -> pd.DataFrame:
     return table
 
 
-@transaction.atomic
-def create_example(workspace: Workspace, author: Any) -> Run:
-    """The form with its data and Q-matrix, and a queued calibration."""
-    form = Form.objects.create(
-        workspace=workspace, name="Reading test (simulated example)", simulated=True
-    )
-    upload = uploads.receive(
-        form, ContentFile(to_csv(example_responses()), "simulated-reading.csv")
-    )
-    uploads.process(upload, {}, accept=True, author=author)
+def reading_test(workspace: Workspace, author: Any, name: str) -> Administration:
+    administration = form_with(workspace, author, name, example_responses())
     extra = qmatrices.Annotations("The example", _SKILLS, advice=_ADVICE)
-    qmatrices.save_qmatrix(form, example_qmatrix(), author, extra=extra)
-    runs.submit("item-analysis", upload.administration, {}, author)
-    return runs.submit("calibration", upload.administration, {}, author)[0]
+    qmatrices.save_qmatrix(administration.form, example_qmatrix(), author, extra=extra)
+    return administration
+
+
+def create(workspace: Workspace, author: Any) -> Run:
+    administration = reading_test(workspace, author, "Reading test (simulated example)")
+    runs.submit("item-analysis", administration, {}, author)
+    return runs.submit("calibration", administration, {}, author)[0]

@@ -1,17 +1,15 @@
-"""The one-click example of a rated test: simulated speaking."""
+"""A simulated speaking test, with its rater model and profiles."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from django.core.files.base import ContentFile
-from django.db import transaction
 
 from analysis.raters.rubric import Rubric, Subscale
 from analysis.result import EXAMINEE
-from webapp.exports import to_csv
-from webapp.models import Form, Run, Upload, Workspace
-from webapp.services import runs, uploads
+from webapp.examples.base import form_with
+from webapp.models import Run, Upload, Workspace
+from webapp.services import runs
 
 _DESCRIPTORS = {
     "Pronunciation": "Hard to follow|Often unclear|Mostly clear|Clear|Effortless to follow",
@@ -52,18 +50,16 @@ def example_ratings() -> pd.DataFrame:
     return table.assign(**{"first language": language[seat], "class": classes})
 
 
-@transaction.atomic
-def create_rated_example(workspace: Workspace, author: Any) -> Run:
-    """The form with its rubric and ratings, a queued rater model, and profiles after that."""
-    form = Form.objects.create(
-        workspace=workspace,
-        name="Speaking test (simulated example)",
-        simulated=True,
-        rubric=example_rubric().to_json(),
+def create(workspace: Workspace, author: Any) -> Run:
+    ratings, rubric = example_ratings(), example_rubric().to_json()
+    rated = form_with(
+        workspace,
+        author,
+        "Speaking test (simulated example)",
+        ratings,
+        Upload.RATINGS,
+        rubric=rubric,
     )
-    file = ContentFile(to_csv(example_ratings()), "simulated-speaking.csv")
-    upload = uploads.receive(form, file, Upload.RATINGS)
-    uploads.process(upload, {}, accept=True, author=author)
-    fitted = runs.submit("raters", upload.administration, {"cuts": [10, 12.5]}, author)
+    fitted = runs.submit("raters", rated, {"cuts": [10, 12.5]}, author)
     runs.submit("profiles", fitted, {}, author)
     return fitted[0]
