@@ -36,7 +36,12 @@ class Grouping:
         out, compared = (rows for _, rows in _split(self.table))
         notes = []
         if len(out):
-            parts = (f"{r.group}: {r.examinees:,}, {r.note}" for r in out[:8].itertuples())
+            parts = (
+                f"{r['examinees']:,} {r['note']}"
+                if r["group"].startswith("(")
+                else f"{r['examinees']:,} in {r['group']}, {r['note']}"
+                for r in out[:8].to_dict("records")
+            )
             notes.append(
                 f"{counted(int(out['examinees'].sum()), 'examinee')} of"
                 f" {self.table['examinees'].sum():,} are not compared ({'; '.join(parts)}"

@@ -87,8 +87,8 @@ def _crowded_performances(frame: pd.DataFrame) -> list[str]:
         return []
     return [
         f"For {counted(count, 'examinee')}, one performance has at least twice the usual {usual:g}"
-        " raters, and all of their ratings count. If some are of a retake, put them in the same"
-        " file under a column attempt, or in another administration."
+        " raters, and all of their ratings count. If some are of a retake, number it in a column"
+        " attempt, or put it in another administration."
     ]
 
 

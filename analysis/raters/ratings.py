@@ -70,11 +70,11 @@ def apply_filters(ratings: Ratings, first_attempts: bool, fewest_per_pair: int =
 
     frame = frame[frame[EXAMINEE].isin(ratings.examinees)]
     explain("not assessed: no ratings")
-    if retakers := frame[EXAMINEE][frame["attempt"] > 1].nunique():
+    later = frame["attempt"] > frame.groupby(EXAMINEE)["attempt"].transform("min")
+    if retakers := frame[EXAMINEE][later].nunique():
         who = counted(retakers, "examinee")
         if first_attempts:
-            frame = frame[frame["attempt"] == 1]
-            explain("left out: no ratings of a first attempt")
+            frame = frame[~later]
         notes.append(
             f"Only first attempts count: the later attempts of {who} are left out."
             if first_attempts

@@ -14,6 +14,8 @@ from analysis.subscores.standards import ForGroup, Standards
 from analysis.types import Flags, Floats, Integers, Progress
 
 UNDECIDED = -1
+UNKNOWN_GROUP = "(unknown)"
+"""A variable's value for an examinee to whom no cuts or weights that vary by it can be applied."""
 _DRAWS, _SIMULATED_RETESTS, _MOST_RETESTS_EACH = 128, 30_000, 100
 
 
@@ -42,6 +44,12 @@ class Ruler:
             for place, measure in enumerate(measures):
                 if row.measure in ("", measure):
                     self.cuts[:, self._rows(row), place] = np.array(row.cuts)[:, None]
+        for composite in (row for row in standards.composites if row.variable):
+            unknown = variables[composite.variable] == UNKNOWN_GROUP
+            self.weights[unknown, measures.index(composite.name)] = 0
+        for row in (row for row in standards.cuts if row.variable):
+            affected = [row.measure in ("", measure) for measure in measures]
+            self.cuts[:, np.outer(variables[row.variable] == UNKNOWN_GROUP, affected)] = np.nan
         self.weighted: Flags = np.asarray(self.weights.any(axis=2))
 
     def _rows(self, row: ForGroup) -> Flags:

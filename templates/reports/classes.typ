@@ -57,7 +57,7 @@
     par(small(range(shown).map(n => marks.at(n) + " " + report.statuses.at(n)).join(h(14pt))))
   }
   text(if wide > 12 { 7.5pt } else { 9.5pt }, hyphenate: true, table(
-    columns: (1.8fr,) + (1fr,) * class.skills.len() + class.columns.map(column => if column.any(cell => cell.len() > 34) { 3.6fr } else { 1.4fr }),
+    columns: (1.8fr,) + (1fr,) * class.skills.len() + class.columns.map(column => if column.any(cell => cell.len() > 34) { 3.6fr } else if column.any(cell => cell.len() > 11) { 1.9fr } else { 1.4fr }),
     align: (x, _) => horizon + if x == 0 { start } else { center },
     inset: (x: 3pt, y: 4pt),
     header(words.name, ..class.skills.map(skill => skill.name), ..class.columns.map(array.first)),

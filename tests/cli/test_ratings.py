@@ -25,6 +25,8 @@ def test_ratings_are_fitted_cut_profiled_and_scored(cli):
     pooled = cli("scoring", parents=[cut], ratings=pd.concat([table, retake]))
     assert any("For 1 examinee, one performance" in each for each in pooled.summary["caveats"])
     assert not any("one performance" in each for each in cut.summary["caveats"])
+    apart = cli("scoring", parents=[cut], ratings=[one, retake.assign(attempt=2)])
+    assert apart.table("reported")["Total"].item() == alone.table("reported")["Total"].item()
     assert "--input ratings=" in cli("scoring", parents=[cut], scores=score_table()).error
 
 

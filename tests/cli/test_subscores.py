@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 
 from tests.domains import simulate_domains
 
@@ -171,19 +172,38 @@ def test_what_is_wrong_with_the_domains_is_said(cli, test):
     assert "Without a domain, and so in no score: Q1." in run.summary["caveats"]
 
 
-def test_an_empty_or_new_grade_does_not_get_the_general_cuts_silently(cli, test):
+def test_an_empty_or_new_grade_gets_no_level_from_the_general_cuts(cli, test):
+    def decided(run):
+        return (run.table("decisions")["Exit"] != "not decided").tolist()
+
     table = graded(test)
     table.loc[0, "grade"] = ""
-    fit = cli("subscores", *STANDARDS, responses=table, items=test.item_table)
-    assert fit.table("reported")["note"].dropna().to_dict() == {
-        fit.table("reported").index[0]: "grade is (no value)"
-    }
-    assert any("empty or new for 1 examinee" in caveat for caveat in fit.summary["caveats"])
+    given = "cuts=550; if grade=K: 450", "rules=Exit: all"
+    fit = cli("subscores", *given, responses=table, items=test.item_table)
+    assert decided(fit) == [False] + [True] * (len(table) - 1)
+    assert "no cuts" in fit.table("reported")["note"].iloc[0]
 
     later = cli("scoring", parents=[fit], responses=table[:4].assign(grade=["KG", "k", "1", "KG"]))
-    assert later.table("reported")["note"].notna().tolist() == [True, False, False, True]
-    assert any("new for 2 examinees: KG" in caveat for caveat in later.summary["caveats"])
+    assert decided(later) == [False, True, True, False]
+    assert later.table("reported")["Reading"].notna().all()
+    assert any("new for some examinees: KG" in caveat for caveat in later.summary["caveats"])
+    assert not decided(cli("decision-history", "times=1", parents=[fit, later]))[0]
+    assert all(decided(cli("decisions", parents=[later])))
     assert "vary by grade" in cli("scoring", parents=[fit], responses=test.table[:4]).error
+
+
+def test_reports_mark_close_decisions_and_give_the_standards(cli, test):
+    fit = cli("subscores", responses=test.table[:200], items=test.item_table)
+    decided = cli("decisions", "cuts=480", "rules=Exit: all", parents=[fit])
+    made = cli("reports", "make=learners,technical", parents=[decided])
+    learners, technical = (
+        [page.extract_text() for page in PdfReader(made.folder / name).pages]
+        for name in ("learners.pdf", "technical.pdf")
+    )
+    chance, met = (decided.table(name)["Exit"] for name in ("decision_chances", "decisions"))
+    unsure = (chance.where(met == "met", 1 - chance) < 0.8).sum()
+    assert 0 < sum("close to a cut" in page for page in learners) == unsure < 100
+    assert all(text in " ".join(technical) for text in ("Level 2 from 480", "Consistency"))
 
 
 def test_a_rule_on_unreliable_measures_is_pointed_out(cli, test):

@@ -96,7 +96,7 @@ def test_a_numbered_rater_is_a_position_unless_said_to_be_a_person(header):
 @pytest.mark.parametrize(
     ("column", "times", "attempts"),
     [
-        ("attempt", ["5", "5", "2", "2"], [2, 2, 1, 1]),
+        ("attempt", ["5", "5", "2", "2"], [3, 3, 2, 2]),
         ("date", ["13/05/2025", "13/05/2025", "01/03/2025", "01/03/2025"], [2, 2, 1, 1]),
         ("date", ["2025-03-01", "2025-03-02", "2025-06-01", "2025-06-03"], [1, 1, 2, 2]),
     ],
@@ -206,9 +206,3 @@ def test_rubric_tables_and_the_json_round_trip(text):
 def test_bad_rubrics_name_their_row(rows, message):
     with pytest.raises(InputError, match=message):
         rubric_of(f"subscale,weight,min,max\n{rows}\n")
-
-
-def test_a_file_of_retakes_is_said_to_count_as_first_attempts():
-    rows = "id,rater,attempt,grammar\na,X,{0},1\na,Y,{0},2\nb,X,1,3"
-    assert "lacks the first attempt of 1 examinee" in read(rows.format(2))[1]
-    assert "lacks the first attempt" not in read(rows.format(1))[1]

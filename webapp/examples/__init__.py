@@ -23,7 +23,7 @@ EXAMPLES = {
     ),
     "groups": Example(
         "Do groups of equal ability differ on a skill?",
-        "The same test under the Fusion model, with East Asian and Romance language groups.",
+        "The same test under the Fusion model, with 5,000 examinees in language groups.",
         "Open the example with groups",
     ),
     "domains": Example(

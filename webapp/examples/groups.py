@@ -18,7 +18,7 @@ _COMPARISON = {
 
 def create(workspace: Workspace, author: Any) -> Run:
     administration = reading_test(
-        workspace, author, "Reading test by language group (simulated example)"
+        workspace, author, "Reading test by language group (simulated example)", 5000
     )
     fitted = runs.submit("fusion", administration, {"residual": False}, author)
     return runs.submit("dsf", fitted, _COMPARISON, author)[0]

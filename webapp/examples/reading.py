@@ -35,7 +35,7 @@ _LANGUAGES = {
     "Portuguese": 0.1,
     "Arabic": 0.3,
 }
-_EXAMINEES, _CLASS_SIZE = 2000, 25
+_CLASS_SIZE = 25
 _OPTIONS = np.array(list("ABCD"))
 
 
@@ -43,11 +43,11 @@ def example_qmatrix() -> QMatrix:
     return QMatrix(_ITEMS, list(_SKILLS), np.array([list(map(int, row)) for row in _ROWS.split()]))
 
 
-def example_responses() -> pd.DataFrame:
+def example_responses(examinees: int) -> pd.DataFrame:
     """Lettered answers under a key row. Romance speakers are stronger in vocabulary."""
     rng = np.random.default_rng(2013)
-    language = rng.choice(list(_LANGUAGES), _EXAMINEES, p=list(_LANGUAGES.values()))
-    gender = rng.choice(["female", "male"], _EXAMINEES)
+    language = rng.choice(list(_LANGUAGES), examinees, p=list(_LANGUAGES.values()))
+    gender = rng.choice(["female", "male"], examinees)
     romance = np.isin(language, ["Spanish", "Portuguese"])
     intercepts = np.array([-0.7, 0.1, 0.8, -0.2]) + np.outer(romance, [1, 0, 0, 0])
     intercepts += np.outer(gender == "female", [0, 0.4, 0, 0.3])
@@ -59,23 +59,23 @@ def example_responses() -> pd.DataFrame:
     answers = _OPTIONS[(key + (1 - right) * rng.integers(1, 4, right.shape)) % 4]
     answers[(right == 0) & (rng.random(right.shape) < 0.02)] = ""
     table = pd.DataFrame(np.vstack([_OPTIONS[key], answers]), columns=_ITEMS)
-    table.insert(0, "id", ["KEY", *(f"SIM{number + 1:04}" for number in range(_EXAMINEES))])
+    table.insert(0, "id", ["KEY", *(f"SIM{number + 1:04}" for number in range(examinees))])
     table.insert(1, "language", ["", *language])
     table.insert(2, "gender", ["", *gender])
-    seats = np.arange(_EXAMINEES) // _CLASS_SIZE
+    seats = np.arange(examinees) // _CLASS_SIZE
     table.insert(3, "school", ["", *(f"School {seat // 8 + 1}" for seat in seats)])
     table.insert(4, "class", ["", *(f"{seat % 8 // 2 + 7}{'AB'[seat % 2]}" for seat in seats)])
     return table
 
 
-def reading_test(workspace: Workspace, author: Any, name: str) -> Administration:
-    administration = form_with(workspace, author, name, example_responses())
+def reading_test(workspace: Workspace, author: Any, name: str, examinees: int) -> Administration:
+    administration = form_with(workspace, author, name, example_responses(examinees))
     extra = qmatrices.Annotations("The example", _SKILLS, advice=_ADVICE)
     qmatrices.save_qmatrix(administration.form, example_qmatrix(), author, extra=extra)
     return administration
 
 
 def create(workspace: Workspace, author: Any) -> Run:
-    administration = reading_test(workspace, author, "Reading test (simulated example)")
+    administration = reading_test(workspace, author, "Reading test (simulated example)", 2000)
     runs.submit("item-analysis", administration, {}, author)
     return runs.submit("calibration", administration, {}, author)[0]

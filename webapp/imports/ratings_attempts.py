@@ -12,7 +12,7 @@ from webapp.imports.layout import numbers
 from webapp.imports.roster import _moments
 from webapp.imports.table import Table
 
-_DAY = 86_400
+_DAY, _MOST_ATTEMPTS = 86_400, 99
 
 
 def _times(column: Column, table: Table) -> tuple[Floats, bool]:
@@ -56,7 +56,7 @@ def _by_date(frame: pd.DataFrame) -> "pd.Series[int]":
 def number_attempts(
     frame: pd.DataFrame, column: Column | None, table: Table, receipt: Receipt
 ) -> "pd.Series[int]":
-    """From 1 for each examinee. `frame` has the columns row, person, task and rater."""
+    """From each examinee's first number, or 1. `frame` has row, person, task and rater."""
     if column is None:
         return pd.Series(1, frame.index)
     rated = np.unique(frame["row"])
@@ -68,12 +68,7 @@ def number_attempts(
             f"By the column {column.name}, there is more than one attempt for"
             f" {counted(retakers, 'examinee')}."
         )
-    firsts = frame.groupby("person")["time"].min()
-    if "attempt" in column.header.casefold() and not dated and (late := int((firsts > 1).sum())):
-        receipt.notices.append(
-            f"By the column {column.name}, this file lacks the first attempt of"
-            f" {counted(late, 'examinee')}. Their earliest here counts as the first, and is pooled"
-            " with their first in any other file of this administration. To keep a retake apart,"
-            " put both attempts in one file, or the retake in another administration."
-        )
+    if "attempt" in column.header.casefold() and not dated:
+        # The earlier attempts may be in another file, which this one must not be pooled with.
+        attempts += frame.groupby("person")["time"].transform("min").clip(1, _MOST_ATTEMPTS) - 1
     return attempts.astype(int)

@@ -90,7 +90,8 @@ def compute(
         reporter, own = decisions.restore(run), Inputs.of(run)
         scorer, standards = reporter.scorer, reporter.standards
         codes = categories(scorer.domains.arrange(own.responses), scorer.floors)
-        ruler = Ruler(standards, decisions.group_variables(own, standards), len(codes))
+        variables = decisions.group_variables(own, run.summary["unknown_groups"])
+        ruler = Ruler(standards, variables, len(codes))
         step = within(progress, place / len(runs), (place + 1) / len(runs))
         judgement = judge(scorer, ruler, codes, scorer.estimate(codes), rng, step)
         sittings.append(Sitting(label, standards, reporter.method, judgement, rows))

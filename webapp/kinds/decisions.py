@@ -15,7 +15,7 @@ from analysis.names import absent, natural
 from analysis.result import Result
 from analysis.subscores.methods import METHODS
 from analysis.subscores.standards import ForGroup, Standards, spelt
-from analysis.types import InputError, Progress, counted, listed
+from analysis.types import InputError, Progress, listed
 from webapp.imports.dataset import variables_of
 from webapp.kinds import decision_pages
 from webapp.kinds.base import Inputs, Kind
@@ -26,6 +26,9 @@ from webapp.runs.stored import Stored
 
 if TYPE_CHECKING:
     from analysis.subscores.reporting import Reporter
+
+Unknown = dict[str, list[str]]
+
 
 WITH_SUBSCORES = ("subscores", "decisions", "scoring")
 _MOST_VALUES_OFFERED = 100
@@ -45,43 +48,50 @@ def restore(run: Stored) -> "Reporter":
     return Reporter.from_arrays(run.arrays)
 
 
-def group_variables(inputs: Inputs, standards: Standards) -> dict[str, NDArray[Any]]:
-    """The variables by which cuts and weights vary."""
-    names = sorted({row.variable for row in standards.grouped})
-    try:
-        return {name: inputs.variable(name) for name in names}
-    except InputError as error:
-        raise InputError(
-            f"The cuts or weights vary by {listed(names)}. {error} Add a column for it to the"
-            " responses, or to a table of examinees."
-        ) from error
-
-
 def _values(roster: pd.DataFrame, variable: str) -> list[str]:
     return sorted(groups(roster, find_variable(roster, variable)).unique(), key=natural)
 
 
-def mark_unknown_groups(
-    result: Result, inputs: Inputs, standards: Standards, known: pd.DataFrame
-) -> None:
-    """Says whose group has no row of its own, and is empty or not in the `known` roster.
+def unknown_groups(inputs: Inputs, standards: Standards, known: pd.DataFrame) -> Unknown:
+    """Values with no row of their own that are empty, or not in the `known` roster.
 
-    The rows for everyone take them in, which may be the wrong standard for them.
+    The rows for everyone may be the wrong standard for these examinees.
     """
-    notes = result.tables["reported"]["note"].copy()
-    for name, own in group_variables(inputs, standards).items():
+    unknown = {}
+    for name in sorted({row.variable for row in standards.grouped}):
+        try:
+            own = _values(inputs.data.roster, name)
+        except InputError as error:
+            raise InputError(
+                f"The cuts or weights vary by {name}. {error} Add a column for it to the"
+                " responses, or to a table of examinees."
+            ) from error
         named = [value for row in standards.grouped if row.variable == name for value in row.values]
         usual = [value for value in _values(known, name) if value != NO_VALUE]
-        odd = absent(np.unique(own).tolist(), [*named, *usual])
-        if (rows := np.isin(own, odd)).any():
-            notes[rows] = (notes[rows] + f"; {name} is " + own[rows]).str.removeprefix("; ")
-            result.caveats.append(
-                f"Cuts or weights vary by {name}, which is empty or new for"
-                f" {counted(int(rows.sum()), 'examinee')}: {listed(odd)}. Only the rows for"
-                f" everyone apply to them. Check their {name} before using their levels; a"
-                " note beside their scores marks them."
-            )
-    result.tables["reported"]["note"] = notes
+        unknown[name] = absent(own, [*named, *usual])
+    return unknown
+
+
+def group_variables(inputs: Inputs, unknown: Unknown) -> dict[str, NDArray[Any]]:
+    """The variables by which cuts and weights vary."""
+    from analysis.subscores.judging import UNKNOWN_GROUP
+
+    return {
+        name: np.where(np.isin(own := inputs.variable(name), values), UNKNOWN_GROUP, own)
+        for name, values in unknown.items()
+    }
+
+
+def note_unknown(result: Result, unknown: Unknown) -> Result:
+    result.summary["unknown_groups"] = unknown
+    result.caveats.extend(
+        f"Cuts or weights vary by {name}, which is empty or new for some examinees:"
+        f" {listed(values)}. They get nothing that depends on it. Correct their {name}, or set"
+        " levels and rules on this result."
+        for name, values in unknown.items()
+        if values
+    )
+    return result
 
 
 def check_groups(inputs: Inputs, standards: Standards, earlier: Sequence[ForGroup] = ()) -> None:
@@ -102,9 +112,10 @@ def _report(
 ) -> Result:
     from analysis.subscores import reporting
 
-    began, variables = time.perf_counter(), group_variables(inputs, reporter.standards)
+    began, unknown = time.perf_counter(), unknown_groups(inputs, reporter.standards, known)
+    variables = group_variables(inputs, unknown)
     result = reporting.score(reporter, inputs.responses, variables, rng, progress)
-    mark_unknown_groups(result, inputs, reporter.standards, known)
+    note_unknown(result, unknown)
     return replace(
         result, summary=result.summary | {"compute_seconds": time.perf_counter() - began}
     )

@@ -61,7 +61,7 @@ def _draft(inputs: Inputs, options: Mapping[str, Any]) -> Content:
     if not any(
         any(options[part].values() if part == "codes" else options[part]) for part in _PARTS
     ):
-        if content == inputs.parents[0].snapshot.content:
+        if content.items == (inputs.parents[0].snapshot.content or Content()).items:
             raise InputError("Give the draft's passage, stem and options, or its codes.")
         return content
     scheme = {each.name: each for each in content.scheme} | build.scheme_of(inputs.snapshot)

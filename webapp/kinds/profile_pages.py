@@ -245,5 +245,6 @@ TABLES = {
     "z_scores": "The same as z-scores",
     "reported": "Each examinee's scores as reports print them",
     "decisions": "Each examinee's decisions",
+    "decision_chances": "The chance that each examinee truly meets each rule",
     "measures": "The range of each reported score",
 }

@@ -15,7 +15,7 @@ from webapp.kinds.raters import model_arrays
 from webapp.runs.snapshot import matching
 from webapp.runs.stored import Stored
 
-_CARRIED = ("reported", "measures", "decisions")
+_CARRIED = ("reported", "measures", "decisions", "decision_chances")
 PREFIX = "profile_"
 """Before the names of a solution's arrays, which lie beside those of the model of its scores."""
 

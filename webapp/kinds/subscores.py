@@ -56,16 +56,16 @@ def compute(
     domains = Domains.assign(inputs.responses, _domain_of(snapshot, options["domains"]), minimums)
     standards = Standards.read(domains.names, options)
     decisions.check_groups(inputs, standards)
+    unknown = decisions.unknown_groups(inputs, standards, inputs.data.roster)
     chosen = Options(
         options["model"],
         options.get("method", "auto"),
         options.get("min_reliability", Options.least_reliability),
         {name: inputs.variable(name) for name in _split_by(inputs, options["by"])},
-        decisions.group_variables(inputs, standards),
+        decisions.group_variables(inputs, unknown),
     )
     result = analyse_subscores(inputs.responses, domains, standards, chosen, rng, progress)
-    decisions.mark_unknown_groups(result, inputs, standards, inputs.data.roster)
-    return result
+    return decisions.note_unknown(result, unknown)
 
 
 KIND = Kind(

@@ -152,6 +152,11 @@ def _outcomes(source: Source, keys: pd.Index) -> list[list[Any]]:
         chances = source.scores.table("decisions")["probability"].loc[keys]
         for own, chance in zip(rows, chances, strict=True):
             own[0][2] = words("close") * (chance < _SURE_DECISION)
+    elif source.scores and "decision_chances" in source.scores.table_names:
+        met = source.scores.table("decision_chances").loc[keys]
+        right = met.where(source.scores.table("decisions").loc[keys] == "met", 1 - met)
+        for row, rule in np.argwhere(right.to_numpy() < _SURE_DECISION):
+            rows[row][rule][2] = words("close")
     if source.profiles:
         mixed = [row["profile"] for row in profile_rows(source.profiles) if row["mixed"]]
         members = source.profiles.table("membership").loc[keys].to_dict("records")

@@ -8,154 +8,13 @@ import pandas as pd
 from analysis.types import counted
 from webapp.reports.methods import methods
 from webapp.reports.source import Source
+from webapp.reports.technical_tables import TABLES
 from webapp.runs.stored import Stored
 from webapp.templatetags.subskill import fixed, option, p_value
 
 Block = dict[str, Any]
 _MOST_ROWS = 400
 
-# Per section: the kind of run, its table, and that table's columns with their headings.
-_TABLES = {
-    "item_analysis": [
-        (
-            "item-analysis",
-            "items",
-            {
-                "item": "Item",
-                "examinees": "Examinees",
-                "p_value": "Proportion correct",
-                "item_total": "Item-rest correlation",
-                "flags": "Flags",
-            },
-        )
-    ],
-    "model_choice": [
-        (
-            "comparison",
-            "models",
-            {
-                "name": "Model",
-                "deviance": "Deviance",
-                "parameters": "Parameters",
-                "aic": "AIC",
-                "bic": "BIC",
-                "srmsr": "SRMSR",
-            },
-        )
-    ],
-    "model": [
-        *(
-            (
-                kind,
-                "items",
-                {
-                    "item": "Item",
-                    "skills": "Skills",
-                    "non_masters": "Non-masters' chance",
-                    "masters": "Masters' chance",
-                },
-            )
-            for kind in ("calibration", "fusion")
-        ),
-        (
-            "scoring",
-            "drift",
-            {"item": "Item", "observed": "Observed", "expected": "Expected", "flagged": "Drifted"},
-        ),
-        (
-            "raters",
-            "raters",
-            {
-                "rater": "Rater",
-                "examinees": "Examinees",
-                "severity": "Severity",
-                "discrimination": "Discrimination",
-                "infit": "Infit",
-                "exact_agreement": "Exact agreement",
-                "flags": "Flags",
-            },
-        ),
-        (
-            "profiles",
-            "profiles",
-            {"profile": "Profile", "placed": "Placed", "share": "Share", "level": "Mean z"},
-        ),
-    ],
-    "fit": [
-        (
-            "fit",
-            "items",
-            {
-                "item": "Item",
-                "rmsea": "RMSEA",
-                "discrimination": "Discrimination",
-                "flagged": "Flagged",
-            },
-        )
-    ],
-    "reliability": [
-        (
-            "fit",
-            "skills",
-            {
-                "skill": "Skill",
-                "accuracy": "Accuracy",
-                "consistency": "Consistency",
-                "reliability": "Reliability",
-                "verdict": "Verdict",
-            },
-        ),
-        *(
-            (
-                kind,
-                "skills",
-                {
-                    "skill": "Skill",
-                    "items": "Items",
-                    "mastery_rate": "Mastery rate",
-                    "accuracy": "Expected accuracy",
-                },
-            )
-            for kind in ("calibration", "fusion", "scoring")
-        ),
-        (
-            "raters",
-            "subscales",
-            {"subscale": "Subscale", "weight": "Weight", "reliability": "Reliability"},
-        ),
-        (
-            "subscores",
-            "reliability",
-            {"domain": "Domain", "method": "Method", "reliability": "Reliability"},
-        ),
-    ],
-    "differences": [
-        (
-            "dsf",
-            "dsf",
-            {
-                "skill": "Skill",
-                "group": "Group",
-                "points": "Points",
-                "low": "95% from",
-                "high": "to",
-                "p_holm": "Holm p",
-                "flagged": "Differs",
-            },
-        ),
-        (
-            "dif",
-            "dif",
-            {
-                "item": "Item",
-                "group": "Group",
-                "delta": "MH delta",
-                "mh_p_value": "p",
-                "ets_class": "ETS class",
-            },
-        ),
-    ],
-}
 _NOT_RUN = {
     "item_analysis": "No item analysis is part of this report.",
     "model_choice": "No comparison of models is part of this report.",
@@ -198,8 +57,22 @@ def _figures(run: Stored, names: Mapping[str, str]) -> Block:
     return {"text": "; ".join(parts) + "."}
 
 
+def _standards(run: Stored) -> Iterator[Block]:
+    """Domain scores as they are reported: their scales, cuts and rules, and how far those hold."""
+    yield _table(run.table("measures"), {"measure": "Reported", "reliability": "Reliability"})
+    columns = {"part": "Standard", "name": "Of", "for": "For", "definition": "Definition"}
+    yield _table(run.table("standards"), columns)
+    if "decision_quality" in run.table_names:
+        quality = run.table("decision_quality")
+        names = ("group", "decision", "decided", "accuracy", "consistency")
+        yield _table(
+            quality[quality["method"] == run.summary["method"]],
+            {name: name.capitalize() for name in names},
+        )
+
+
 def _section(source: Source, key: str) -> Iterator[Block]:
-    for kind, name, headings in _TABLES[key]:
+    for kind, name, headings in TABLES[key]:
         for run in (run for run in source.runs if run.kind == kind):
             if key != "reliability" or kind == "subscores":
                 yield from ({"text": sentence} for sentence in (*run.findings, *run.caveats))
@@ -216,6 +89,8 @@ def _section(source: Source, key: str) -> Iterator[Block]:
                 )
             if name in run.table_names:
                 yield _table(run.table(name), headings)
+    if key == "reliability" and (scaled := source.with_table("standards")):
+        yield from _standards(scaled)
     if key == "fit" and (fusion := source.of_kind("fusion")):
         yield _figures(
             fusion,
@@ -257,6 +132,11 @@ def _qmatrix(source: Source) -> Iterator[Block]:
     }
 
 
+def _is_rows(value: Any) -> bool:
+    """The standards are options too, and have a table of their own."""
+    return isinstance(value, list) and isinstance(value[0], Mapping)
+
+
 def content(source: Source) -> dict[str, Any]:
     cuts = ""
     if source.diagnosis:
@@ -276,7 +156,7 @@ def content(source: Source) -> dict[str, Any]:
                 + "; ".join(
                     f"{name} = {option(value)}"
                     for name, value in run.options.items()
-                    if option(value)
+                    if option(value) and not _is_rows(value)
                 )
                 + f"; blank = {run.snapshot.blank}."
             ),
@@ -294,7 +174,7 @@ def content(source: Source) -> dict[str, Any]:
                 if key in _NOT_RUN
                 else list(_section(source, key))
             )
-            for key in _TABLES
+            for key in TABLES
         },
         "methods": [{"text": paragraph}, *settings],
         "references": [{"text": reference, "small": True} for reference in references],

@@ -71,7 +71,7 @@ PARTS = {
         "unusual": "(unusual scores)",
         "partial": "Some scores are missing, so this profile is less sure.",
         "decision": "Decision",
-        "close": "The total is close to a cut score, so on another day this could differ.",
+        "close": "A score is close to a cut, so on another day this could differ.",
         "met": "Met",
         "not_met": "Not met",
         "not_decided": "Not decided",
