@@ -12,7 +12,7 @@ import numpy as np
 
 from analysis.cdm import kernels
 from analysis.cdm.items import Items
-from analysis.cdm.structures import Structure
+from analysis.cdm.structures import EXACT, Structure
 from analysis.latent.ascent import Ascent, Point
 from analysis.latent.estep import SMALLEST_PROBABILITY, EStep, Expectation
 from analysis.latent.search import best, search
@@ -108,11 +108,12 @@ class Likelihood:
     def expect(self, success: Floats, proportions: Floats) -> Expectation:
         return self.estep(self.load(success, proportions), self.tick)
 
-    def structured(self, shares: Floats) -> Floats:
+    def structured(self, shares: Floats, tolerance: float = EXACT) -> Floats:
         """Each group's likeliest proportions under the structure."""
         if self.structure.curve is None:
             return shares
-        return np.array(list(map(self.structure.maximise, shares, self.structure_parameters)))
+        groups = zip(shares, self.structure_parameters, strict=True)
+        return np.array([self.structure.maximise(*group, tolerance) for group in groups])
 
     def evaluate(self, position: Floats) -> Point:
         """See `ascent.Evaluate`."""

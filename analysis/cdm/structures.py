@@ -16,6 +16,8 @@ STRUCTURES = {
     "hierarchy": "Some skills come before others",
 }
 EXAMINEES_PER_CLASS = 5
+EXACT = 1e-13
+"""The gain in log-likelihood per examinee at which the search for proportions ends."""
 _NODES = np.linspace(-6, 6, 25)
 
 Curve = Callable[[Floats], tuple[Floats, Floats]]
@@ -39,7 +41,7 @@ class Structure:
     def parameter_count(self) -> int:
         return len(self.start) if self.curve else len(self.classes) - 1
 
-    def maximise(self, shares: Floats, parameters: Floats) -> Floats:
+    def maximise(self, shares: Floats, parameters: Floats, tolerance: float = EXACT) -> Floats:
         """The proportions most likely to give `shares`, by Fisher scoring within the bounds.
 
         `parameters` holds the starting values, and is updated in place.
@@ -51,11 +53,11 @@ class Structure:
         for _ in range(25):
             gradient = shares @ jacobian
             free = ~((parameters <= low) & (gradient < 0) | (parameters >= high) & (gradient > 0))
-            columns = jacobian[:, free]
-            information = (columns.T * proportions) @ columns + 1e-10 * np.eye(free.sum())
+            weighted = jacobian * np.sqrt(proportions)[:, None]
+            information = (weighted.T @ weighted)[np.ix_(free, free)] + 1e-10 * np.eye(free.sum())
             step = np.zeros_like(parameters)
             step[free] = np.linalg.solve(information, gradient[free])
-            if step @ gradient < 1e-13:
+            if step @ gradient < tolerance:
                 break
             step /= max(1.0, np.abs(step).max())
             for _ in range(12):
@@ -152,10 +154,16 @@ def higher_order(
             logs = logits[:, -1:] * levels - levels**2 / (2 * variance)
             log_sums[:, -1] = np.logaddexp.reduce(logs, axis=1)
             means[:, -1] = np.exp(logs - log_sums[:, -1:]) @ levels
-        joint = np.exp(design @ logits.T + base + (log_weights - log_sums.sum(axis=1))) + 1e-200
-        proportions = joint.sum(axis=1)
+        joint = design @ logits.T
+        joint += base
+        joint += log_weights - log_sums.sum(axis=1)
+        np.exp(joint, out=joint)
+        joint += 1e-200
+        proportions = joint @ np.ones(len(nodes))
         joint /= proportions[:, None]
-        by_slope = design * (joint @ nodes)[:, None] - joint @ (means * nodes[:, None])
-        return proportions, np.hstack([by_slope, design - joint @ means])
+        jacobian = joint @ -np.hstack([means * nodes[:, None], means])
+        jacobian[:, : len(slopes)] += design * (joint @ nodes)[:, None]
+        jacobian[:, len(slopes) :] += design
+        return proportions, jacobian
 
     return curve
