@@ -92,7 +92,9 @@ def test_from_domains_to_decisions_every_page_renders(owner, sitting):
     assert refused.context["editor"]["cuts"] == STANDARDS["cuts"]
     decided = posted(owner, editor, fields | {"levels[]": STANDARDS["levels"], "method": "uirt"})
     assert len(plots_of(owner, decided, "decisions/?group=grade is K")) == 2
-    assert "no cuts for this examinee" in owner.get(f"/runs/{decided.pk}/examinees/?search=00299").text
+    assert (
+        "no cuts for this examinee" in owner.get(f"/runs/{decided.pk}/examinees/?search=00299").text
+    )
     met = (decided.stored.table("decisions")["Exit"] == "met").sum()
     assert (
         owner.get(f"/runs/{decided.pk}/examinees/?decision=Exit: met")
