@@ -1,8 +1,8 @@
 """Item response fits with scores, beside the R packages mirt and TAM and the PyPI package mirt.
 
 Arguments, if any, pick among `separate`, `joint` and `memory`. The two five-domain fits in R take
-a quarter of an hour each; with `--together` they run at the same time. PYMIRT names a Python that
-has the package mirt.
+a quarter of an hour each; with `--together` they run at the same time. TAM's needs the R package
+sfsmisc. PYMIRT names a Python that has the package mirt.
 """
 
 import json

@@ -239,6 +239,6 @@ def _caveats(reporter: Reporter, ruler: Ruler, scored: Scored, measures: pd.Data
             names = listed(np.array(reporter.standards.measures)[lacking.any(axis=0)])
             notes.append(
                 f"There are no {what} of {names} for the group of {counted(count, 'examinee')}. "
-                "Add a row for them, or one for everyone."
+                "Check their group, or add a row for it."
             )
     return notes

@@ -9,9 +9,10 @@ from statsmodels.stats.inter_rater import aggregate_raters, fleiss_kappa
 from tests.forms import CODES, linked_forms, rasch_table
 from tests.web.helpers import api_for, as_upload, finish, work
 from webapp.kinds import KINDS
-from webapp.models import Run, Upload
+from webapp.models import Form, Run, Upload
 from webapp.services.content import content_of
 from webapp.services.erasure import erase_examinees
+from webapp.services.forms import change_item
 
 PETS = 'The dog ran.\n\nThe cat said, "I, too, ran."'
 PASSAGES = pd.DataFrame(
@@ -158,6 +159,9 @@ def test_a_revision_copies_content_and_stays_linked(owner, sitting, place):
     run = work()
     assert run.stored.table("links")["common_items"].tolist() == [16]
     assert "links" in check_pages(owner, run)
+    assert not run.outdated
+    change_item(Form.objects.get(pk=new["id"]), "Q3", {"use": "dropped"}, None)
+    assert Run.objects.get(pk=run.pk).outdated == ["one of the other forms"]
 
 
 def test_unlinked_forms_need_an_assumption_and_are_explained_together(owner):

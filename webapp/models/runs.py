@@ -115,4 +115,16 @@ class Run(Owned):
         read = self.qmatrix_version
         if read and not read.same_marks(self.form.qmatrix_versions.all()[0]):
             changed.append("the Q-matrix")
+        if self.snapshot.get("others") and not all(map(self._is_current, self.inputs.others)):
+            changed.append("one of the other forms")
         return changed
+
+    def _is_current(self, pooled: Snapshot) -> bool:
+        form = self.workspace.forms.filter(pk=pooled.form).first()
+        return (
+            form is not None
+            and form.item_keys() == pooled.keys
+            and any(
+                each.data and each.data.folder == pooled.data for each in form.administrations.all()
+            )
+        )
