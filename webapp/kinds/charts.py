@@ -37,6 +37,16 @@ def numbers(values: Any) -> list[float | None]:
     ]
 
 
+def error_bars(table: pd.DataFrame, middle: str) -> dict[str, Any]:
+    """From the column `low` to the column `high`."""
+    return {
+        "array": numbers(table["high"] - table[middle]),
+        "arrayminus": numbers(table[middle] - table["low"]),
+        "thickness": 1.5,
+        "width": 0,
+    }
+
+
 def axis(title: str = "", **more: Any) -> dict[str, Any]:
     return {
         "title": {"text": title, "standoff": 10, "font": {"size": 13}},
@@ -106,12 +116,7 @@ def forest(rows: pd.DataFrame, title: str, step: int = 26) -> Figure:
             "y": texts(own["skill"], 28),
             "x": numbers(own["points"]),
             "marker": {"size": 9, "symbol": SYMBOLS[place % len(SYMBOLS)]},
-            "error_x": {
-                "array": numbers(own["high"] - own["points"]),
-                "arrayminus": numbers(own["points"] - own["low"]),
-                "thickness": 1.5,
-                "width": 0,
-            },
+            "error_x": error_bars(own, "points"),
             "hovertemplate": "%{y}: %{x:.1f}",
         }
         for place, (group, own) in enumerate(rows.groupby("group", sort=False))

@@ -14,15 +14,6 @@ from webapp.runs.stored import Stored, with_ids
 _PAIRS_PLOTTED, _MISFITS_SHOWN = 3000, 25
 
 
-def _bars(table: pd.DataFrame, middle: str) -> dict[str, Any]:
-    return {
-        "array": numbers(table["high"] - table[middle]),
-        "arrayminus": numbers(table[middle] - table["low"]),
-        "thickness": 1.5,
-        "width": 0,
-    }
-
-
 def _intervals(parameters: pd.DataFrame) -> Figure:
     """pi* and r* per item, with their credible intervals."""
     rows = parameters[parameters["parameter"].isin(["pi", "r"])]
@@ -34,7 +25,7 @@ def _intervals(parameters: pd.DataFrame) -> Figure:
             "name": charts.text(name),
             "x": texts(own["item"]),
             "y": numbers(own["mean"]),
-            "error_y": _bars(own, "mean"),
+            "error_y": charts.error_bars(own, "mean"),
             "marker": {"size": 8, "symbol": charts.SYMBOLS[place % len(charts.SYMBOLS)]},
             "hovertemplate": "%{x}: %{y:.2f}",
         }
@@ -126,7 +117,7 @@ def _against_prediction(table: pd.DataFrame, labels: list[str], title: str) -> F
                 "name": name,
                 "x": numbers(table["observed"][rows]),
                 "y": numbers(table["predicted"][rows]),
-                "error_y": _bars(table[rows], "predicted")
+                "error_y": charts.error_bars(table[rows], "predicted")
                 | {"thickness": 0.6, "color": charts.GREY},
                 "text": texts(np.array(labels, object)[rows]),
                 "marker": {"color": colour, "symbol": symbol, "size": 7 if len(table) < 100 else 5},

@@ -185,12 +185,7 @@ def by_group(table: pd.DataFrame) -> Figure:
             "y": numbers(rows["share_masters"]),
             "customdata": [charts.text(group)] * len(rows),
             "marker": {"size": 11, "symbol": charts.SYMBOLS[place % len(charts.SYMBOLS)]},
-            "error_y": {
-                "array": numbers(rows["high"] - rows["share_masters"]),
-                "arrayminus": numbers(rows["share_masters"] - rows["low"]),
-                "thickness": 1.5,
-                "width": 0,
-            },
+            "error_y": charts.error_bars(rows, "share_masters"),
             "hovertemplate": "%{customdata}: %{y:.0%}<extra></extra>",
         }
         for place, (group, rows) in enumerate(table.groupby("group", sort=False))

@@ -25,10 +25,14 @@ def entry_path() -> str:
     return reverse("setup", args=[token]) if token else "/"
 
 
+def membership_for_new_forms(user: object) -> Membership | None:
+    assert isinstance(user, User)
+    return user.memberships.filter(role__in=(OWNER, ANALYST)).first()
+
+
 def workspace_of(user: object) -> Workspace:
     """Where the user's new forms go."""
-    assert isinstance(user, User)
-    if not (membership := user.memberships.filter(role__in=(OWNER, ANALYST)).first()):
+    if not (membership := membership_for_new_forms(user)):
         raise PermissionDenied("Only an owner or an analyst can add a form. Ask an owner.")
     return membership.workspace
 

@@ -11,12 +11,11 @@ from django.views.decorators.http import require_POST
 
 from analysis.types import InputError
 from webapp import examples
-from webapp.access import WRITERS
 from webapp.kinds.diagnoses import DIAGNOSES
 from webapp.models import Form, Run, Upload, visible
 from webapp.models.workspaces import CODER
 from webapp.services import forms, qmatrices, revision, rubrics
-from webapp.services.accounts import workspace_of
+from webapp.services.accounts import membership_for_new_forms, workspace_of
 from webapp.services.batches import IS_SLICE
 from webapp.services.runs import is_of_another_rubric
 from webapp.views.base import fetch, text
@@ -24,12 +23,12 @@ from webapp.views.base import fetch, text
 _RECENT_RUNS = 6
 
 
-def home(request: Any) -> HttpResponse:
+def home(request: HttpRequest) -> HttpResponse:
     listed = visible(Form, request.user).annotate(item_count=Count("items")).order_by("-created")
     context = {
         "forms": listed.prefetch_related("qmatrix_versions", "administrations"),
         "examples": examples.EXAMPLES,
-        "may_add": request.user.memberships.filter(role__in=WRITERS).exists(),
+        "may_add": membership_for_new_forms(request.user) is not None,
     }
     return render(request, "home.html", context)
 

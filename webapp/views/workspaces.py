@@ -17,6 +17,7 @@ from webapp.downloads import table_file
 from webapp.models import Administration, Invitation, Membership, Workspace
 from webapp.models.workspaces import ROLES
 from webapp.services import erasure, people
+from webapp.services.accounts import membership_for_new_forms
 from webapp.views.base import fetch, text
 
 
@@ -26,9 +27,9 @@ def listing(request: Any) -> HttpResponse:
     elif name := text(request, "name"):
         return redirect(people.create_workspace(request.user, name))
     memberships = list(request.user.memberships.select_related("workspace"))
-    current = next((each for each in memberships if each.role in ("owner", "analyst")), None)
-    context = {"memberships": memberships, "current": current, "roles": ROLES}
-    context["is_owner"] = any(each.role == "owner" for each in memberships)
+    current = membership_for_new_forms(request.user)
+    is_owner = any(each.role == "owner" for each in memberships)
+    context = {"memberships": memberships, "current": current, "roles": ROLES, "is_owner": is_owner}
     return render(request, "workspaces/list.html", context)
 
 
